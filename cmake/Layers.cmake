@@ -1,0 +1,25 @@
+# linnet_layer(NAME [USES layer...] [LINKS target...]) makes src/NAME the object library linnet_NAME.
+# Its include path holds links to its own folder and to those it USES, so a wrong-way include does not compile.
+function(linnet_layer name)
+  cmake_parse_arguments(LAYER "" "" "USES;LINKS;EXCLUDE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cpp")
+  foreach(pattern IN LISTS LAYER_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "/src/${name}/${pattern}")
+  endforeach()
+  if(NOT sources)
+    add_library(linnet_${name} INTERFACE)
+    list(TRANSFORM LAYER_USES PREPEND linnet_)
+    target_link_libraries(linnet_${name} INTERFACE ${LAYER_USES} ${LAYER_LINKS})
+    return()
+  endif()
+  set(view "${PROJECT_BINARY_DIR}/layers/${name}")
+  file(MAKE_DIRECTORY "${view}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/${name}" "${view}/${name}" SYMBOLIC)
+  add_library(linnet_${name} OBJECT ${sources})
+  target_include_directories(linnet_${name} PUBLIC "${view}")
+  list(TRANSFORM LAYER_USES PREPEND linnet_)
+  target_link_libraries(linnet_${name} PUBLIC ${LAYER_USES} ${LAYER_LINKS})
+  # Whatever is finally linked gets the objects of every layer below it.
+  target_sources(linnet_${name} INTERFACE
+    "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,OBJECT_LIBRARY>>:$<TARGET_OBJECTS:linnet_${name}>>")
+endfunction()

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace linnet {
+
+// A prompt that remembers which of its bytes came from messages rather than from the template.
+// No control token may be formed from such a byte.
+struct MarkedText {
+  struct Range {
+    size_t begin, end;
+    bool operator==(const Range&) const = default;
+  };
+
+  std::string text;
+  std::vector<Range> literal;  // Sorted, disjoint and not empty.
+};
+
+}  // namespace linnet

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace linnet {
+
+using Token = int32_t;
+
+}  // namespace linnet

@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support OBJECT ${support_sources})
+target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC linnet_base GTest::gmock GTest::gtest_main)
+
+# Test code is not optimised: it builds three times as fast, and the time goes into the code under test.
+add_compile_options(-O0)
+
+# tests/LAYER/*.cpp becomes the program LAYER_tests.
+foreach(layer base platform kernels format text cache backends engine api compiler store cli)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${layer}/*.cpp")
+  if(sources AND TARGET linnet_${layer})
+    add_executable(${layer}_tests ${sources})
+    target_link_libraries(${layer}_tests PRIVATE linnet_${layer} test_support)
+    add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1)
+  endif()
+endforeach()
+
+# tests/probes/NAME.cpp becomes the program NAME, through which the Python tests reach one inner layer.
+file(GLOB probes CONFIGURE_DEPENDS probes/*.cpp)
+foreach(source IN LISTS probes)
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} PRIVATE linnet_compiler)
+endforeach()

@@ -1,0 +1,32 @@
+"""Fixtures shared by the tests that compare Linnet with independent oracles."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The build folder under test."""
+    return Path(os.environ.get("LINNET_BUILD", ROOT / "build" / "release")).resolve()
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """Public test files that are not part of the project."""
+    folder = Path(os.environ.get("LINNET_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public test data is absent; set LINNET_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def smollm2():
+    """The folder of SmolLM2-135M-Instruct, downloaded on first use."""
+    from huggingface_hub import snapshot_download
+
+    wanted = ["config.json", "generation_config.json", "token*.json", "special*.json", "model.safetensors"]
+    return Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=wanted))
