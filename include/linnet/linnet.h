@@ -1,0 +1,254 @@
+/* Linnet: runs a compiled language model on the device.
+ *
+ * An engine owns the threads. A model is an immutable, mapped .linnet file. A session is one conversation.
+ * Handles keep alive what they need, so they may be closed in any order. Closing NULL does nothing.
+ *
+ * A call that can fail returns a status and, if `error` is not NULL, leaves a message there.
+ * Each struct that begins with `size` can grow: set `size` to its sizeof and zero the rest.
+ * Text is UTF-8 with an explicit length; only paths and names end in a zero byte.
+ * The library has no global state, and never prints, aborts or uses the network. */
+#ifndef LINNET_LINNET_H
+#define LINNET_LINNET_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LINNET_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum linnet_status {
+  LINNET_OK = 0,
+  LINNET_INVALID_ARGUMENT = 1,
+  LINNET_NOT_FOUND = 2,
+  LINNET_IO = 3,
+  LINNET_MALFORMED = 4,   /* A file or text does not follow its format. */
+  LINNET_UNSUPPORTED = 5, /* It needs something that this build or CPU lacks. */
+  LINNET_TRUNCATED = 6,
+  LINNET_DAMAGED = 7,   /* A hash or the signature does not match. */
+  LINNET_UNTRUSTED = 8, /* Intact, but signed with a key that was not named. */
+  LINNET_OUT_OF_MEMORY = 9,
+  LINNET_CONTEXT_FULL = 10,
+  LINNET_LIMIT = 11, /* Input past a stated limit. */
+  LINNET_CANCELLED = 12,
+  LINNET_NUMERICAL = 13, /* The model produced NaN or infinity. */
+  LINNET_TEMPLATE = 14,  /* The chat template is absent, failed, or refused the messages. */
+  LINNET_BUSY = 15,      /* The session is serving another call. */
+  LINNET_INTERNAL = 16
+} linnet_status;
+
+typedef struct linnet_error {
+  char message[1024]; /* Valid UTF-8, zero-terminated. */
+} linnet_error;
+
+typedef int32_t linnet_token;
+
+typedef struct linnet_text {
+  const char* data;
+  size_t length;
+} linnet_text;
+
+typedef struct linnet_engine linnet_engine;
+typedef struct linnet_model linnet_model;
+typedef struct linnet_session linnet_session;
+
+LINNET_API const char* linnet_version(void);
+
+/* ---- Engine. Any thread may use it. Its sessions take turns, a batch at a time. ---- */
+
+typedef enum linnet_log_level { LINNET_LOG_INFO = 0, LINNET_LOG_WARNING = 1 } linnet_log_level;
+
+typedef struct linnet_engine_options {
+  size_t size;
+  uint32_t threads;    /* The caller's included. 0: as many as the process may use, up to 8. */
+  const char* kernels; /* A tier's name, such as "scalar" or "avx2". NULL: the best for this CPU. */
+  /* Called on the thread of the call that has something to say. */
+  void (*log)(void* user, linnet_log_level level, linnet_text message);
+  void* log_user;
+} linnet_engine_options;
+
+/* `options` may be NULL. */
+LINNET_API linnet_status linnet_engine_create(const linnet_engine_options* options, linnet_engine** engine,
+                                              linnet_error* error);
+LINNET_API void linnet_engine_close(linnet_engine* engine);
+LINNET_API uint32_t linnet_engine_threads(const linnet_engine* engine);
+LINNET_API const char* linnet_engine_kernels(const linnet_engine* engine);
+
+/* ---- Model. Immutable; any thread may use it. The file must not be rewritten while it is open. ---- */
+
+typedef struct linnet_public_key {
+  uint8_t bytes[32]; /* Ed25519 */
+} linnet_public_key;
+
+/* Proof that this very file was hashed before. Keep it where only your app can write. */
+typedef struct linnet_receipt {
+  uint8_t bytes[32];
+} linnet_receipt;
+
+/* Integrity is always checked. Name the signers that you trust, or say that any will do. */
+typedef struct linnet_model_options {
+  size_t size;
+  const linnet_public_key* trusted_keys;
+  size_t trusted_key_count;
+  bool trust_any_signer;
+  const linnet_receipt* receipt; /* Skips hashing if the file has not changed since. May be NULL. */
+} linnet_model_options;
+
+LINNET_API linnet_status linnet_model_open(linnet_engine* engine, const char* path,
+                                           const linnet_model_options* options, linnet_model** model,
+                                           linnet_error* error);
+/* Maps `length` bytes (0: up to the end) at any offset. The caller keeps the descriptor, and may close it. */
+LINNET_API linnet_status linnet_model_open_descriptor(linnet_engine* engine, int descriptor, uint64_t offset,
+                                                      uint64_t length, const linnet_model_options* options,
+                                                      linnet_model** model, linnet_error* error);
+LINNET_API void linnet_model_close(linnet_model* model);
+
+/* False if the file changed too recently for its times to vouch for it. */
+LINNET_API bool linnet_model_receipt(const linnet_model* model, linnet_receipt* receipt);
+
+/* The model's name, source, licence, sizes and signer, as a JSON object. Lives as long as the handle. */
+LINNET_API linnet_text linnet_model_describe(const linnet_model* model);
+
+/* The number of logits for a position. */
+LINNET_API size_t linnet_model_vocabulary_size(const linnet_model* model);
+
+enum {
+  LINNET_ADD_SPECIAL = 1,  /* Add what the tokenizer puts around a text, such as a start token. */
+  LINNET_PARSE_SPECIAL = 2 /* Turn the spelling of a control token into that token. Not for users' text. */
+};
+
+/* Sets `count` to the number of tokens, and writes as many of them as `capacity` allows. */
+LINNET_API linnet_status linnet_tokenize(const linnet_model* model, linnet_text text, uint32_t flags,
+                                         linnet_token* tokens, size_t capacity, size_t* count,
+                                         linnet_error* error);
+
+/* A token's bytes, which may be part of a character. Empty for an unknown id. Lives as long as the handle. */
+LINNET_API linnet_text linnet_token_piece(const linnet_model* model, linnet_token token);
+
+typedef struct linnet_message {
+  linnet_text role;    /* "system", "user", "assistant", ... */
+  linnet_text content; /* Always stays text: it cannot form a control token. */
+} linnet_message;
+
+typedef struct linnet_chat {
+  size_t size;
+  const linnet_message* messages; /* The whole conversation. */
+  size_t message_count;
+  linnet_text template_variables; /* A JSON object, such as {"enable_thinking": false}. May be empty. */
+} linnet_chat;
+
+/* The prompt that linnet_session_chat would evaluate. Fills `tokens` as linnet_tokenize does. */
+LINNET_API linnet_status linnet_tokenize_chat(const linnet_model* model, const linnet_chat* chat,
+                                              linnet_token* tokens, size_t capacity, size_t* count,
+                                              linnet_error* error);
+
+/* ---- Session. Serves one call at a time; only cancel and close may overlap another call. ----
+ * Each call gives the whole sequence. The session evaluates only what differs from the sequence that it
+ * holds, and the result is the same as from a new session. */
+
+typedef struct linnet_session_options {
+  size_t size;
+  uint32_t context;       /* Tokens. 0: the model's own, up to 4096. */
+  uint32_t batch;         /* Tokens in one pass over the weights. 0: the default. Never changes a result. */
+  const char* cache;      /* "f16" (NULL) or "f32". */
+  bool float_activations; /* Multiply quantised weights by floats, not by int8. Slower. */
+  bool whole_head;        /* Never use the output head's screen to skip unlikely tokens. Slower. */
+} linnet_session_options;
+
+/* Reserves all the memory that evaluating and sampling need. `options` may be NULL. */
+LINNET_API linnet_status linnet_session_create(linnet_model* model, const linnet_session_options* options,
+                                               linnet_session** session, linnet_error* error);
+/* Cancels a call in progress and waits for it. From inside a callback it takes effect as the call returns. */
+LINNET_API void linnet_session_close(linnet_session* session);
+/* Ends the call in progress within one batch, and does nothing if there is none. The session stays usable.
+ * Safe from any thread and from a signal handler. */
+LINNET_API void linnet_session_cancel(linnet_session* session);
+/* Forgets the sequence. */
+LINNET_API linnet_status linnet_session_reset(linnet_session* session, linnet_error* error);
+LINNET_API uint32_t linnet_session_context(const linnet_session* session);
+
+typedef struct linnet_token_value {
+  linnet_token token;
+  float value;
+} linnet_token_value;
+
+/* One step of an answer. Its pointers are valid during the callback only. */
+typedef struct linnet_chunk {
+  linnet_text text;   /* Valid UTF-8. Empty while a character or a possible stop string is incomplete. */
+  linnet_token token; /* -1 in a last chunk that only releases text that was held back. */
+  /* With `logprobs`: the model's own log-probabilities, before bias, penalties and temperature. */
+  float logprob;
+  const linnet_token_value* top_logprobs; /* Likeliest first. */
+  size_t top_logprob_count;
+} linnet_chunk;
+
+/* Fill this with linnet_generate_defaults, then change what you need. */
+typedef struct linnet_generate_options {
+  size_t size;
+  int32_t max_tokens;      /* Negative: until the model ends or the context is full. */
+  float temperature;       /* 0: always the likeliest token. */
+  uint32_t top_k;          /* 0: off. */
+  float top_p;             /* 1: off. */
+  float min_p;             /* 0: off. */
+  float repeat_penalty;    /* 1: off. Counts tokens of the prompt and of the answer. */
+  int32_t repeat_last_n;   /* How far back the repeat penalty looks. Negative: all the way. */
+  float frequency_penalty; /* 0: off. This and the next count tokens of the answer. */
+  float presence_penalty;
+  bool has_seed; /* False: a new random seed for each call. */
+  uint64_t seed;
+  const linnet_token_value* logit_bias; /* Added to logits. -INFINITY bans a token. */
+  size_t logit_bias_count;
+  const linnet_text* stops; /* At most 16, of at most 256 bytes. A stop string is not part of the answer. */
+  size_t stop_count;
+  bool ignore_end_tokens; /* Carry on past the model's end of turn, as a benchmark must. */
+  bool logprobs;
+  uint32_t top_logprobs; /* At most 64. */
+  /* Called on the caller's thread for each token but the model's end token. Return false to cancel. */
+  bool (*on_chunk)(void* user, const linnet_chunk* chunk);
+  void* user;
+} linnet_generate_options;
+
+/* The model's own sampling defaults, and Linnet's where it has none. Set `size` first. */
+LINNET_API void linnet_generate_defaults(const linnet_model* model, linnet_generate_options* options);
+
+typedef enum linnet_finish_reason {
+  LINNET_FINISH_STOP = 0,   /* An end token or a stop string. */
+  LINNET_FINISH_LENGTH = 1, /* max_tokens, or a full context. */
+  LINNET_FINISH_CANCELLED = 2
+} linnet_finish_reason;
+
+typedef struct linnet_generate_result {
+  size_t size;
+  linnet_finish_reason finish_reason;
+  uint32_t prompt_tokens;
+  uint32_t cached_tokens;    /* Those of the prompt that were not evaluated again. */
+  uint32_t generated_tokens; /* Not counting an end token. */
+  uint32_t decode_steps;     /* Tokens chosen after the first, in decode_seconds. */
+  double prefill_seconds;    /* From the prompt's tokens to the choice of the first token. */
+  double decode_seconds;     /* All the rest, callbacks included. */
+} linnet_generate_result;
+
+/* Continues `prompt`, and allocates nothing. A cancelled call returns LINNET_OK with its finish reason.
+ * `options` and `result` may be NULL. */
+LINNET_API linnet_status linnet_session_generate(linnet_session* session, const linnet_token* prompt,
+                                                 size_t prompt_count, const linnet_generate_options* options,
+                                                 linnet_generate_result* result, linnet_error* error);
+
+/* The same for the assistant's next turn. Only rendering and tokenising the prompt allocate. */
+LINNET_API linnet_status linnet_session_chat(linnet_session* session, const linnet_chat* chat,
+                                             const linnet_generate_options* options,
+                                             linnet_generate_result* result, linnet_error* error);
+
+/* Writes the logits that follow each of the last `rows` tokens: rows * vocabulary size floats. */
+LINNET_API linnet_status linnet_session_logits(linnet_session* session, const linnet_token* tokens,
+                                               size_t token_count, size_t rows, float* logits,
+                                               linnet_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+
+#include "platform/file.h"
+
+namespace linnet {
+
+// Each is true only if both the CPU and the system support it.
+struct CpuFeatures {
+  bool avx2 = false;         // With FMA and F16C.
+  bool avx512_vnni = false;  // With F, BW, DQ and VL.
+};
+
+CpuFeatures detect_cpu_features();
+
+// How many CPUs this process can keep busy: its affinity, cut to its cgroup's quota rounded down.
+// `root` stands for "/".
+size_t usable_cpus(const Path& root = "/");
+
+// The most memory that this process has had resident, mapped files included.
+uint64_t peak_resident_bytes();
+
+}  // namespace linnet

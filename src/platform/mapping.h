@@ -1,0 +1,29 @@
+#pragma once
+
+#include "platform/file.h"
+
+namespace linnet {
+
+// A range of virtual memory, unmapped on destruction.
+class Mapping {
+ public:
+  // Read-only and shared, so its pages are never dirty. `offset` need not be aligned.
+  static Result<Mapping> of_file(const File& file, uint64_t offset, uint64_t length);
+  // Zeroed and writable. A page takes memory only once it is written.
+  static Result<Mapping> anonymous(uint64_t length);
+
+  Mapping() = default;
+  Mapping(Mapping&& other) noexcept { *this = std::move(other); }
+  Mapping& operator=(Mapping&& other) noexcept;
+  ~Mapping();
+
+  uint8_t* data() const { return start_ + lead_; }
+  Bytes bytes() const { return {data(), length_}; }
+
+ private:
+  uint8_t* start_ = nullptr;
+  size_t lead_ = 0;  // From the page boundary to the first byte asked for.
+  size_t length_ = 0;
+};
+
+}  // namespace linnet

@@ -1,0 +1,116 @@
+#include "platform/thread_pool.h"
+
+#include <optional>
+
+#include "platform/clock.h"
+
+namespace linnet {
+namespace {
+
+// Longer than the gaps within a token, and far shorter than a pause between tokens.
+constexpr double kSpinSeconds = 100e-6;
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+std::optional<size_t> claim(std::atomic<uint64_t>& bounds, bool from_front) {
+  uint64_t seen = bounds.load(std::memory_order_relaxed);
+  while (static_cast<uint32_t>(seen) < seen >> 32) {
+    const uint64_t rest = from_front ? seen + 1 : seen - (uint64_t{1} << 32);
+    if (bounds.compare_exchange_weak(seen, rest, std::memory_order_acquire, std::memory_order_relaxed)) {
+      return from_front ? static_cast<uint32_t>(seen) : rest >> 32;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+template <typename Ready>
+void ThreadPool::Gate::wait(const Ready& ready) {
+  const auto spin = [&] {
+    for (int i = 0; i < 64; ++i) {
+      if (ready()) return true;
+      relax();
+    }
+    return false;
+  };
+  if (spin()) return;
+  for (const Stopwatch waited; waited.seconds() < kSpinSeconds;) {
+    if (spin()) return;
+  }
+  std::unique_lock lock(mutex_);
+  ++sleepers_;
+  changed_.wait(lock, ready);
+  --sleepers_;
+}
+
+void ThreadPool::Gate::wake() {
+  if (sleepers_ == 0) return;
+  mutex_.lock();  // A sleeper is now either waiting, or yet to test its condition.
+  mutex_.unlock();
+  changed_.notify_all();
+}
+
+ThreadPool::ThreadPool(size_t threads) : threads_(threads), runs_(std::make_unique<Run[]>(threads)) {
+  try {
+    for (size_t thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
+  stopping_ = true;
+  ++jobs_;
+  for_work_.wake();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::dispatch(size_t chunks, const void* work, Invoke invoke) {
+  if (threads_ == 1 || chunks <= 1) {
+    for (size_t chunk = 0; chunk < chunks; ++chunk) invoke(work, chunk, 0);
+    return;
+  }
+  const std::lock_guard turn(caller_);
+  work_ = work;
+  invoke_ = invoke;
+  unfinished_.store(chunks, std::memory_order_relaxed);
+  for (size_t thread = 0; thread < threads_; ++thread) {
+    const uint64_t first = chunks * thread / threads_, end = chunks * (thread + 1) / threads_;
+    runs_[thread].bounds.store(first | end << 32, std::memory_order_release);
+  }
+  ++jobs_;
+  for_work_.wake();
+  drain(0);
+  for_finish_.wait([this] { return unfinished_ == 0; });
+}
+
+void ThreadPool::drain(size_t thread) {
+  size_t finished = 0;
+  for (size_t step = 0; step < threads_; ++step) {
+    while (const auto chunk = claim(runs_[(thread + step) % threads_].bounds, step == 0)) {
+      invoke_(work_, *chunk, thread);
+      ++finished;
+    }
+  }
+  if (finished > 0 && (unfinished_ -= finished) == 0) for_finish_.wake();
+}
+
+void ThreadPool::serve(size_t thread) {
+  for (uint64_t seen = 0; !stopping_;) {
+    for_work_.wait([&] { return jobs_ != seen || stopping_; });
+    seen = jobs_;
+    drain(thread);
+  }
+}
+
+}  // namespace linnet
