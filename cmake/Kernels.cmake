@@ -1,0 +1,20 @@
+# Each tier's folder is compiled for its own instruction set and chosen at run time.
+set(tiers_x86_64 avx2 avx512)
+set(flags_avx2 -mavx2 -mfma -mf16c)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+
+set(other_tiers ${tiers_x86_64})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(tiers ${tiers_x86_64})
+endif()
+list(REMOVE_ITEM other_tiers ${tiers} "")
+list(TRANSFORM other_tiers APPEND /)
+linnet_layer(kernels USES platform EXCLUDE ${other_tiers})
+
+foreach(tier IN LISTS tiers)
+  file(GLOB sources "${PROJECT_SOURCE_DIR}/src/kernels/${tier}/*.cpp")
+  # Optimised in every build, since the kernels rely on inlining. UBSan's checks of each unrolled access
+  # would take many minutes to compile; guard pages and ASan watch those.
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
+    "-O2;-g0;-fno-sanitize=undefined,thread;${flags_${tier}}")
+endforeach()

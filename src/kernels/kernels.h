@@ -1,0 +1,103 @@
+#pragma once
+
+// Kernels hold no state, allocate nothing and know nothing of threads. Within a tier, a result never
+// depends on how the work was cut into tiles. Pointers to bytes may be unaligned.
+
+#include <vector>
+
+#include "kernels/cache_layout.h"
+#include "kernels/weight_layout.h"
+
+namespace linnet {
+
+// The most tokens that share one sweep of the weights. More make it worth unpacking them first.
+inline constexpr size_t kSweepTokens = 8;
+
+// out[token][row] = weights[row] . input[token], for some units (panels or rows) of a matrix.
+struct MatmulTile {
+  const uint8_t* weights;  // The first unit.
+  size_t units;
+  size_t columns;        // Padded.
+  const uint8_t* input;  // For each token, an Int8Row or f32[columns].
+  size_t input_stride;   // In bytes.
+  size_t tokens;
+  float* out;
+  size_t out_stride;  // In floats.
+  bool accumulate;
+  uint8_t* scratch;  // matmul_scratch_bytes(columns), on a cache line.
+};
+
+constexpr size_t matmul_scratch_bytes(size_t columns) {
+  return 2 * kPanelRows * columns;
+}
+
+// out = rotate(normalise(in) * gain - shift), zero-padded to whole blocks. Each step is optional.
+struct InputTransform {
+  bool normalise = false;  // Divide by sqrt(mean square + epsilon).
+  float epsilon = 0;
+  const uint8_t* gain = nullptr;   // f32[count]
+  const uint8_t* shift = nullptr;  // f32[count]
+  bool rotate = false;             // The orthonormal Walsh-Hadamard transform of each block: its own inverse.
+};
+
+// Attention of some queries over one span of one head's cache.
+struct AttentionSpan {
+  struct Visible {
+    uint32_t first, end;  // Within the span, and not empty.
+  };
+  // What follows the weighted sum of values in a result.
+  static constexpr size_t kLargestScore = 0, kWeightSum = 1, kExtraFloats = 16;
+
+  const uint8_t* tiles[kSpanTiles];  // Those that no query sees may be null. Unseen slots hold finite values.
+  size_t head_size;
+  const float* queries;  // [rows][head_size], already scaled.
+  const Visible* visible;
+  size_t rows;
+  float* results;  // [rows][padded head_size + kExtraFloats]. Weights are exp(score - largest score).
+};
+
+// For each row of a panel, the sub-scale that codes some columns with the least weighted squared error.
+struct ScaleSearch {
+  const float* values;      // [columns][16 rows]
+  const float* importance;  // [columns]
+  size_t columns;
+  const float* row_scales;  // [16], none zero.
+  Coding coding;
+  float* sub_scales;  // [16]
+  float* errors;      // [16], added to.
+};
+
+struct Kernels {
+  using Matmul = void (*)(const MatmulTile&);
+
+  const char* name;
+  Matmul matmul_int8[kWeightTypes];  // Null for float weights.
+  Matmul matmul_float[kWeightTypes];
+  void (*transform)(const float* in, size_t count, const InputTransform&, float* out);
+  // NaN or infinity in `in` gives such a scale, so that it reaches the logits.
+  void (*quantize)(const float* in, size_t columns, uint8_t* int8_row);
+  // out = silu(gate) * up. `count` is a multiple of 16.
+  void (*silu_gate)(const float* gate, const float* up, size_t count, float* out);
+  void (*scale)(const float* in, float factor, size_t count, float* out);
+  // y = a * y + b * x, where x is f32[count].
+  void (*scale_add)(float* y, float a, const uint8_t* x, float b, size_t count);
+  // Turns in[i] and in[pairs + i] by the angle whose cosine is angles[i] and sine is angles[pairs + i],
+  // and scales the whole head.
+  void (*rope)(const float* in, size_t head_size, const float* angles, size_t pairs, float scale, float* out);
+  void (*cache_store[kCacheTypes])(const float* key, const float* value, size_t head_size, size_t slot,
+                                   uint8_t* tile);
+  void (*attend[kCacheTypes])(const AttentionSpan&);
+  // out[b] = the largest values[i] with i % buckets == b, or -infinity. `buckets` is a multiple of 16.
+  // False if a value is NaN or +infinity.
+  bool (*bucket_maxima)(const float* values, size_t count, size_t buckets, float* out);
+  // Writes in order the indexes of the values that are at least `threshold`, and returns how many.
+  size_t (*select_at_least)(const float* values, size_t count, float threshold, int32_t* indexes);
+  // The sum of exp((value - largest) * scale).
+  float (*sum_exp)(const float* values, size_t count, float largest, float scale);
+  void (*search_scales)(const ScaleSearch&);
+};
+
+// The tiers that this CPU can run, from the scalar reference up to the fastest.
+std::vector<Kernels> available_kernels();
+
+}  // namespace linnet

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "kernels/simd/vector.h"
+
+namespace linnet::simd {
+
+inline constexpr size_t kProductRows = 6;
+
+// out[row][column] (+)= sum over k of left[row][k] * right[k][column], summed in the order of k.
+// Attention's two products and float weights are all this.
+struct FloatProduct {
+  const float* left;
+  size_t left_stride;
+  size_t rows;           // At most kProductRows.
+  const uint8_t* right;  // f16 or f32.
+  size_t right_stride;   // In elements.
+  size_t columns;        // A multiple of 16.
+  size_t depth;
+  float* out;
+  size_t out_stride;
+  bool resume;  // Carry on from the sums in `out`.
+};
+
+template <typename S, bool kHalves, size_t kRows, size_t kVectors>
+[[gnu::noinline]] void multiply_registers(const FloatProduct& product, size_t first_column) {
+  using Float = typename S::Float;
+  constexpr size_t kElement = kHalves ? 2 : 4;
+  const auto for_sums = [&](const auto& body) LINNET_LAMBDA {
+    unroll<kRows * kVectors>([&](size_t i) LINNET_LAMBDA {
+      body(i, product.out + i / kVectors * product.out_stride + first_column + i % kVectors * S::kLanes);
+    });
+  };
+  Float sums[kRows * kVectors];
+  for_sums([&](size_t i, float* out) LINNET_LAMBDA { sums[i] = product.resume ? get<Float>(out) : Float{}; });
+  const uint8_t* right = product.right + first_column * kElement;
+  for (size_t k = 0; k < product.depth; ++k) {
+    Float values[kVectors];
+    unroll<kVectors>([&](size_t i) LINNET_LAMBDA {
+      const uint8_t* at = right + (k * product.right_stride + i * S::kLanes) * kElement;
+      values[i] = kHalves ? S::load_halves(at) : get<Float>(at);
+    });
+    unroll<kRows>([&](size_t row) LINNET_LAMBDA {
+      const Float factor = splat<S>(product.left[row * product.left_stride + k]);
+      unroll<kVectors>([&](size_t i) LINNET_LAMBDA {
+        sums[row * kVectors + i] = S::fma(factor, values[i], sums[row * kVectors + i]);
+      });
+    });
+  }
+  for_sums([&](size_t i, float* out) LINNET_LAMBDA { put(out, sums[i]); });
+}
+
+template <typename S, bool kHalves>
+void multiply(const FloatProduct& product) {
+  constexpr size_t kPerSixteen = 16 / S::kLanes;
+  with_constant<kProductRows>(product.rows, [&](auto rows) LINNET_LAMBDA {
+    in_pieces<S::kTileVectors / kPerSixteen>(
+        product.columns / 16, [&](size_t first, auto count) LINNET_LAMBDA {
+          multiply_registers<S, kHalves, decltype(rows)::value, decltype(count)::value * kPerSixteen>(
+              product, 16 * first);
+        });
+  });
+}
+
+}  // namespace linnet::simd

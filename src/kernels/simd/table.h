@@ -1,0 +1,36 @@
+#pragma once
+
+#include "kernels/simd/attention.h"
+#include "kernels/simd/elementwise.h"
+#include "kernels/simd/float_matmul.h"
+#include "kernels/simd/selection.h"
+
+namespace linnet::simd {
+
+// A tier's table: this folder's kernels over S, and the tier's own Int8Matmul<type>::run.
+template <typename S, template <WeightType> typename Int8Matmul>
+Kernels make_table(const char* name) {
+  Kernels kernels = {
+      .name = name,
+      .transform = transform<S>,
+      .quantize = quantize<S>,
+      .silu_gate = silu_gate<S>,
+      .scale = scale<S>,
+      .scale_add = scale_add<S>,
+      .rope = rope<S>,
+      .cache_store = {cache_store<S, CacheType::kF32>, cache_store<S, CacheType::kF16>},
+      .attend = {attend<S, CacheType::kF32>, attend<S, CacheType::kF16>},
+      .bucket_maxima = bucket_maxima<S>,
+      .select_at_least = select_at_least<S>,
+      .sum_exp = sum_exp<S>,
+      .search_scales = search_scales<S>,
+  };
+  unroll<kWeightTypes>([&](auto index) LINNET_LAMBDA {
+    constexpr auto kType = static_cast<WeightType>(decltype(index)::value);
+    kernels.matmul_float[index] = matmul_float<S, kType>;
+    if constexpr (!kCoding<kType>.is_float()) kernels.matmul_int8[index] = Int8Matmul<kType>::run;
+  });
+  return kernels;
+}
+
+}  // namespace linnet::simd

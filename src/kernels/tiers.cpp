@@ -1,0 +1,17 @@
+#include "kernels/tiers.h"
+
+#include "platform/cpu.h"
+
+namespace linnet {
+
+std::vector<Kernels> available_kernels() {
+  std::vector<Kernels> tiers = {scalar_kernels()};
+  [[maybe_unused]] const CpuFeatures cpu = detect_cpu_features();
+#if defined(__x86_64__)
+  if (cpu.avx2) tiers.push_back(avx2_kernels());
+  if (cpu.avx512_vnni) tiers.push_back(avx512_kernels());
+#endif
+  return tiers;
+}
+
+}  // namespace linnet
