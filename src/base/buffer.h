@@ -13,7 +13,8 @@ template <typename T>
 class AlignedBuffer {
  public:
   AlignedBuffer() = default;
-  explicit AlignedBuffer(size_t count) : values_(new(std::align_val_t{kCacheLine}) T[count]()), count_(count) {}
+  explicit AlignedBuffer(size_t count)
+      : values_(new(std::align_val_t{kCacheLine}) T[count]()), count_(count) {}
 
   T* data() const { return values_.get(); }
   size_t size() const { return count_; }

@@ -11,7 +11,8 @@ inline constexpr float kMaxHalf = 65504;
 inline float half_to_float(uint16_t half) {
   const uint32_t magnitude = (half & 0x7FFFu) << 13;
   const bool finite = (half & 0x7C00) != 0x7C00;
-  const float value = finite ? std::bit_cast<float>(magnitude) * 0x1p112f : std::bit_cast<float>(magnitude | 0x7F800000);
+  const float value =
+      finite ? std::bit_cast<float>(magnitude) * 0x1p112f : std::bit_cast<float>(magnitude | 0x7F800000);
   return half & 0x8000 ? -value : value;
 }
 

@@ -9,8 +9,8 @@ Result<Mapping> Mapping::of_file(const File& file, uint64_t offset, uint64_t len
   Mapping mapping;
   if (length == 0) return mapping;
   const size_t lead = offset % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-  void* start =
-      mmap(nullptr, lead + length, PROT_READ, MAP_SHARED, file.descriptor(), static_cast<off_t>(offset - lead));
+  void* start = mmap(nullptr, lead + length, PROT_READ, MAP_SHARED, file.descriptor(),
+                     static_cast<off_t>(offset - lead));
   if (start == MAP_FAILED) return system_error("map", file.name());
 #ifdef MADV_HUGEPAGE
   // Where the file system has large pages, they spare each token a TLB miss for every 4 KiB of weights.
@@ -26,7 +26,8 @@ Result<Mapping> Mapping::anonymous(uint64_t length) {
   Mapping mapping;
   if (length == 0) return mapping;
   void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return fail(ErrorCode::kOutOfMemory, "cannot reserve ", format_bytes(length), " of memory");
+  if (start == MAP_FAILED)
+    return fail(ErrorCode::kOutOfMemory, "cannot reserve ", format_bytes(length), " of memory");
   mapping.start_ = static_cast<uint8_t*>(start);
   mapping.length_ = length;
   return mapping;

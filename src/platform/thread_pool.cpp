@@ -59,14 +59,17 @@ void ThreadPool::Gate::wake() {
 
 ThreadPool::ThreadPool(size_t threads) : threads_(threads), runs_(std::make_unique<Run[]>(threads)) {
   try {
-    for (size_t thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
+    for (size_t thread = 1; thread < threads; ++thread)
+      workers_.emplace_back([this, thread] { serve(thread); });
   } catch (...) {
     stop();
     throw;
   }
 }
 
-ThreadPool::~ThreadPool() { stop(); }
+ThreadPool::~ThreadPool() {
+  stop();
+}
 
 void ThreadPool::stop() {
   stopping_ = true;

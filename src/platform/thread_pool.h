@@ -29,8 +29,9 @@ class ThreadPool {
   // Allocates nothing. Callers on several threads take turns.
   template <typename Work>
   void run(size_t chunks, const Work& work) {
-    dispatch(chunks, &work,
-             [](const void* erased, size_t chunk, size_t thread) { (*static_cast<const Work*>(erased))(chunk, thread); });
+    dispatch(chunks, &work, [](const void* erased, size_t chunk, size_t thread) {
+      (*static_cast<const Work*>(erased))(chunk, thread);
+    });
   }
 
  private:

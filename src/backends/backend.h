@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+
+#include "cache/kv_cache.h"
+#include "text/token.h"
+
+namespace linnet {
+
+// Consecutive tokens of one sequence, on their way through a plan. Each has a row in every buffer.
+struct Batch {
+  std::span<const Token> tokens;  // All within the vocabulary.
+  size_t position = 0;            // Of the first. The cache holds all before it, and has room for the batch.
+  size_t outputs = 0;             // How many of the last rows will be asked for logits.
+  bool long_sequence = false;     // See Plan::long_after.
+  KvCache* cache = nullptr;
+  float* arena = nullptr;  // Plan::arena_floats_per_token() floats for each token.
+
+  size_t rows() const { return tokens.size(); }
+  float* row(const Buffer& buffer, size_t index) const {
+    return arena + buffer.offset * rows() + index * buffer.stride();
+  }
+};
+
+// Runs segments of one program, for one caller at a time, and allocates nothing while it does.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Operations [first, end), none of which is the head.
+  virtual void run(const Batch& batch, size_t first, size_t end) = 0;
+
+  // The head, for `count` of the batch's output rows: [count][vocabulary] floats.
+  virtual void logits(const Batch& batch, size_t first_row, size_t count, float* out) = 0;
+};
+
+}  // namespace linnet

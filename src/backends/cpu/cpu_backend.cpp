@@ -1,0 +1,47 @@
+#include "backends/cpu/cpu_backend.h"
+
+#include "backends/cpu/attention.h"
+#include "backends/cpu/linear.h"
+#include "backends/cpu/vocabulary.h"
+
+namespace linnet {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const CpuContext& context) : context_(context) {}
+
+  void run(const Batch& batch, size_t first, size_t end) override {
+    for (size_t index = first; index < end; ++index) {
+      const size_t count = index < tail_ ? batch.rows() : batch.outputs;
+      if (count == 0 && index > tail_) return;
+      const Rows rows = {batch.rows() - count, count};
+      std::visit(
+          Overloaded{[&](const EmbedOp& op) { vocabulary_.embed(op, batch, rows); },
+                     [&](const LinearOp& op) { linear_.run(op, batch, rows); },
+                     [&](const GatedOp& op) { linear_.run(op, batch, rows); },
+                     [&](const AttentionOp& op) { attention_.run(op, batch, rows); }, [](const HeadOp&) {}},
+          context_.program.plan.ops[index]);
+    }
+  }
+
+  void logits(const Batch& batch, size_t first_row, size_t count, float* out) override {
+    vocabulary_.logits(batch, {first_row, count}, out);
+  }
+
+ private:
+  const CpuContext context_;
+  const size_t tail_ = context_.program.plan.tail();
+  Multiplier multiplier_{context_};
+  LinearRunner linear_{context_, multiplier_};
+  AttentionRunner attention_{context_};
+  VocabularyRunner vocabulary_{context_, multiplier_};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(const CpuContext& context) {
+  return std::make_unique<CpuBackend>(context);
+}
+
+}  // namespace linnet

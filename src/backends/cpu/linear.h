@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backends/cpu/multiplier.h"
+
+namespace linnet {
+
+// The operations that multiply a layer's matrices.
+class LinearRunner {
+ public:
+  LinearRunner(const CpuContext& context, Multiplier& multiplier);
+
+  void run(const LinearOp& op, const Batch& batch, Rows rows);
+  void run(const GatedOp& op, const Batch& batch, Rows rows);
+
+ private:
+  void project(const Projection& projection, size_t first_panel, size_t panels, size_t tokens,
+               const Multiplier::Target& target, size_t thread) const;
+
+  const CpuContext& context_;
+  Multiplier& multiplier_;
+  Slices<float> gate_and_up_;  // For each thread, one chunk's results.
+};
+
+}  // namespace linnet

@@ -1,0 +1,71 @@
+#include "backends/cpu/multiplier.h"
+
+#include <algorithm>
+
+namespace linnet {
+namespace {
+
+constexpr size_t kRowsPerPrepareChunk = 8;
+// Small enough that threads finish together, and large enough that claiming one costs little.
+constexpr size_t kSweepChunkBytes = size_t{16} << 10;
+
+size_t widest_input(const Plan& plan) {
+  size_t columns = 0;
+  for (const Buffer& buffer : plan.buffers) columns = std::max<size_t>(columns, buffer.width);
+  return round_up(columns, kBlockColumns);
+}
+
+}  // namespace
+
+Multiplier::Multiplier(const CpuContext& context)
+    : context_(context),
+      columns_(widest_input(context.program.plan)),
+      floats_(context.options.batch * float_stride()),
+      int8_(context.options.batch * Int8Row::bytes(columns_)),
+      scratch_(context.pool.threads(), matmul_scratch_bytes(columns_)) {}
+
+void Multiplier::prepare(const Batch& batch, Rows rows, const Input& input,
+                         std::span<const TensorId> matrices) {
+  const Buffer& buffer = context_.buffer(input.buffer);
+  columns_ = round_up(buffer.width, kBlockColumns);
+  rows_ = rows.count;
+  const auto float_matrices = std::ranges::count_if(matrices, [&](TensorId id) { return takes_floats(id); });
+  const bool as_floats = float_matrices > 0;
+  const bool as_int8 = std::cmp_less(float_matrices, matrices.size());
+  const InputTransform transform = {input.norm_epsilon.has_value(), input.norm_epsilon.value_or(0),
+                                    context_.data(input.gain), context_.data(input.shift), input.rotate};
+  context_.pool.run(divide_up(rows.count, kRowsPerPrepareChunk), [&](size_t chunk, size_t thread) {
+    const size_t first = chunk * kRowsPerPrepareChunk;
+    for (size_t row = first; row < std::min(first + kRowsPerPrepareChunk, rows.count); ++row) {
+      float* values = as_floats ? &floats_[row * float_stride()] : reinterpret_cast<float*>(scratch_[thread]);
+      context_.kernels.transform(batch.row(buffer, rows.first + row), buffer.width, transform, values);
+      if (as_int8) context_.kernels.quantize(values, columns_, &int8_[row * Int8Row::bytes(columns_)]);
+    }
+  });
+}
+
+void Multiplier::multiply(TensorId matrix, size_t first_unit, size_t units, const Target& target,
+                          size_t thread) const {
+  const Tensor& tensor = context_.tensor(matrix);
+  const bool floats = takes_floats(matrix);
+  const auto& kernels = floats ? context_.kernels.matmul_float : context_.kernels.matmul_int8;
+  kernels[static_cast<size_t>(tensor.type)]({
+      .weights = context_.data(matrix) + first_unit * tensor.coding().unit_bytes(columns_),
+      .units = units,
+      .columns = columns_,
+      .input = floats ? as_bytes(floats_.data()) : int8_.data(),
+      .input_stride = floats ? sizeof(float) * float_stride() : Int8Row::bytes(columns_),
+      .tokens = rows_,
+      .out = target.out,
+      .out_stride = target.stride,
+      .accumulate = target.accumulate,
+      .scratch = scratch_[thread],
+  });
+}
+
+size_t Multiplier::units_per_chunk(TensorId matrix) const {
+  if (rows_ > kSweepTokens) return 2;
+  return divide_up(kSweepChunkBytes, context_.tensor(matrix).coding().unit_bytes(columns_));
+}
+
+}  // namespace linnet

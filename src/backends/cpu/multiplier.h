@@ -1,0 +1,40 @@
+#pragma once
+
+#include "backends/cpu/workspace.h"
+
+namespace linnet {
+
+// Holds an operation's input in the form that its matrices want, and multiplies pieces of them by it.
+class Multiplier {
+ public:
+  explicit Multiplier(const CpuContext& context);
+
+  // Transforms, and if need be quantises, some rows of the batch for these matrices.
+  void prepare(const Batch& batch, Rows rows, const Input& input, std::span<const TensorId> matrices);
+
+  struct Target {
+    float* out;  // Where the first token's value for the first unit goes.
+    size_t stride;
+    bool accumulate = false;
+  };
+  // Units [first_unit, first_unit + units) times every prepared row. Threads may call this at once.
+  void multiply(TensorId matrix, size_t first_unit, size_t units, const Target& target, size_t thread) const;
+
+  // How many of a matrix's units make one chunk of work.
+  size_t units_per_chunk(TensorId matrix) const;
+
+ private:
+  bool takes_floats(TensorId matrix) const {
+    return context_.options.float_activations || context_.tensor(matrix).coding().is_float();
+  }
+  // The spare line keeps the rows of a wide input from sharing cache sets.
+  size_t float_stride() const { return columns_ + kCacheLine / sizeof(float); }
+
+  const CpuContext& context_;
+  size_t columns_, rows_ = 0;
+  AlignedBuffer<float> floats_;
+  AlignedBuffer<uint8_t> int8_;
+  Slices<uint8_t> scratch_;
+};
+
+}  // namespace linnet

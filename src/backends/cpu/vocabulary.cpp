@@ -1,0 +1,97 @@
+#include "backends/cpu/vocabulary.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/bytes.h"
+#include "kernels/packing.h"
+
+namespace linnet {
+namespace {
+
+constexpr size_t kTokensPerEmbedChunk = 8;
+constexpr size_t kLogitsPerChunk = 128;
+
+size_t scratch_floats(const CpuContext& context) {
+  size_t floats = context.options.batch * kLogitsPerChunk;
+  for (const Buffer& buffer : context.program.plan.buffers)
+    floats = std::max(floats, 2 * round_up(buffer.width, kBlockColumns));
+  return floats;
+}
+
+}  // namespace
+
+VocabularyRunner::VocabularyRunner(const CpuContext& context, Multiplier& multiplier)
+    : context_(context),
+      multiplier_(multiplier),
+      scratch_(context.pool.threads(), scratch_floats(context)),
+      mean_logits_(context.options.batch) {}
+
+void VocabularyRunner::embed(const EmbedOp& op, const Batch& batch, Rows rows) const {
+  const Kernels& kernels = context_.kernels;
+  const Buffer& out = context_.buffer(op.out);
+  const size_t columns = round_up(out.width, kBlockColumns);
+  context_.pool.run(divide_up(rows.count, kTokensPerEmbedChunk), [&](size_t chunk, size_t thread) {
+    float* sum = scratch_[thread];
+    float* part = sum + columns;
+    const size_t first = rows.first + chunk * kTokensPerEmbedChunk;
+    for (size_t row = first; row < std::min(first + kTokensPerEmbedChunk, rows.first + rows.count); ++row) {
+      const auto read = [&](TensorId id, float* into) {
+        read_row(context_.tensor(id).coding(), context_.data(id), columns, batch.tokens[row], into);
+      };
+      read(op.table.rows, sum);
+      if (op.table.screen) {
+        read(*op.table.screen, part);
+        kernels.scale_add(sum, 1, as_bytes(part), 1, columns);
+      }
+      if (op.table.mean) kernels.scale_add(sum, 1, context_.data(op.table.mean), 1, columns);
+      kernels.transform(sum, columns, {.rotate = op.rotate}, part);
+      kernels.transform(part, out.width, {.gain = context_.data(op.gain)}, sum);
+      std::copy_n(sum, out.width, batch.row(out, row));
+    }
+  });
+}
+
+void VocabularyRunner::prepare(const Batch& batch, Rows rows) {
+  const HeadOp& head = context_.program.plan.head();
+  const Table& table = head.table;
+  multiplier_.prepare(
+      batch, rows, head.input,
+      std::array{table.rows, table.screen.value_or(table.rows), table.mean.value_or(table.rows)});
+  std::fill_n(mean_logits_.data(), rows.count, 0.0f);
+  if (table.mean) multiplier_.multiply(*table.mean, 0, 1, {mean_logits_.data(), 1}, 0);
+}
+
+void VocabularyRunner::coarse_logits(size_t first, size_t count, size_t rows, float* out,
+                                     size_t thread) const {
+  const Plan& plan = context_.program.plan;
+  const HeadOp& head = plan.head();
+  const size_t vocabulary = plan.vocabulary();
+  // Panels are whole, and `out` has no room for their padding.
+  float* screened = scratch_[thread];
+  if (head.table.screen) {
+    multiplier_.multiply(*head.table.screen, first / kPanelRows, divide_up(count, kPanelRows),
+                         {screened, kLogitsPerChunk}, thread);
+  }
+  for (size_t row = 0; row < rows; ++row) {
+    float* logits = out + row * vocabulary + first;
+    std::fill_n(logits, count, mean_logits_[row]);
+    if (head.bias)
+      context_.kernels.scale_add(logits, 1, context_.data(head.bias) + sizeof(float) * first, 1, count);
+    if (head.table.screen)
+      context_.kernels.scale_add(logits, 1, as_bytes(screened + row * kLogitsPerChunk), 1, count);
+  }
+}
+
+void VocabularyRunner::logits(const Batch& batch, Rows rows, float* out) {
+  const Plan& plan = context_.program.plan;
+  const size_t vocabulary = plan.vocabulary();
+  prepare(batch, rows);
+  context_.pool.run(divide_up(vocabulary, kLogitsPerChunk), [&](size_t chunk, size_t thread) {
+    const size_t first = chunk * kLogitsPerChunk, count = std::min(kLogitsPerChunk, vocabulary - first);
+    coarse_logits(first, count, rows.count, out, thread);
+    multiplier_.multiply(plan.head().table.rows, first, count, {out + first, vocabulary, true}, thread);
+  });
+}
+
+}  // namespace linnet

@@ -1,0 +1,96 @@
+#include "format/container.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/json.h"
+#include "format/plan_check.h"
+
+namespace linnet {
+namespace {
+
+constexpr size_t kMaxDirectoryBytes = size_t{16} << 20;
+// The coarsest clock of a common file system. A write within one tick of the last would not change the times.
+constexpr std::chrono::seconds kTimestampTick{2};
+
+bool has_settled(const File::Identity& identity) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::nanoseconds(identity.changed_ns) + kTimestampTick < now;
+}
+
+}  // namespace
+
+Result<Container> Container::open(const File& file, uint64_t offset, uint64_t length, const Trust& trust,
+                                  ThreadPool& pool) {
+  Container container;
+  LINNET_TRY(within(file.name().string(), container.load(file, offset, length, trust, pool)));
+  return container;
+}
+
+Result<Container> Container::open(const Path& path, const Trust& trust, ThreadPool& pool) {
+  LINNET_ASSIGN(const File file, File::open(path));
+  return open(file, 0, 0, trust, pool);
+}
+
+Status Container::load(const File& file, uint64_t offset, uint64_t length, const Trust& trust,
+                       ThreadPool& pool) {
+  LINNET_ASSIGN(const File::Identity identity, file.identity());
+  const bool settled = has_settled(identity);
+  if (!fits_within(offset, length, identity.size)) {
+    return fail(ErrorCode::kTruncated, "the file is cut short: it has ", identity.size, " bytes, and ",
+                length, " were asked for at offset ", offset);
+  }
+  LINNET_ASSIGN(mapping_, Mapping::of_file(file, offset, length ? length : identity.size - offset));
+  LINNET_ASSIGN(envelope_, open_envelope(mapping_.bytes()));
+  if (!trust.any_signer && std::ranges::find(trust.signers, signer()) == trust.signers.end()) {
+    return fail(ErrorCode::kUntrusted, "its signer is not trusted: ", to_hex(signer()));
+  }
+
+  const Digest receipt =
+      digest_of({bytes_of(std::span(&identity, 1)), bytes_of(std::span(&offset, 1)), envelope_.manifest});
+  if (trust.receipt != receipt) LINNET_TRY(verify_chunks(envelope_, pool));
+  if (settled) receipt_ = receipt;
+
+  if (envelope_.directory.size() > kMaxDirectoryBytes) {
+    return fail(ErrorCode::kLimit, "its directory is larger than ", format_bytes(kMaxDirectoryBytes));
+  }
+  LINNET_ASSIGN(directory_, read_directory(text_of(envelope_.directory)));
+  LINNET_TRY(within("plan", check_plan(directory_.plan, envelope_.body.size())));
+  if (!fits_within(directory_.tokenizer.offset, directory_.tokenizer.bytes, envelope_.body.size())) {
+    return fail(ErrorCode::kMalformed, "the tokenizer lies outside the file");
+  }
+  if (text().trained_context == 0) return fail(ErrorCode::kMalformed, "the model's context is 0 tokens");
+  program_.plan = directory_.plan;
+  for (const Tensor& tensor : program_.plan.tensors) program_.data.push_back(&envelope_.body[tensor.offset]);
+  return {};
+}
+
+Json Container::describe(bool whole) const {
+  Json stored = directory_to_json(whole ? directory_ : Directory{.provenance = provenance(), .text = text()});
+  Json out = std::move(stored["provenance"]);
+  out["file_bytes"] = mapping_.bytes().size();
+  out["body_bits_per_weight"] = body_bits_per_weight(program_.plan);
+  out["signer"] = to_hex(signer());
+  out["format_version"] = kFormatVersion;
+  out["layers"] = program_.plan.caches.size();
+  out["vocabulary"] = program_.plan.vocabulary();
+  out["trained_context"] = text().trained_context;
+  out["has_chat_template"] = text().chat_template.has_value();
+  out["end_tokens"] = text().end_tokens;
+  out["sampling"] = stored["text"]["sampling"];
+  if (whole) {
+    out["text"] = std::move(stored["text"]);
+    out["plan"] = std::move(stored["plan"]);
+  }
+  return out;
+}
+
+Status Container::write_signed(const Path& path, const SigningKey& key, ThreadPool& pool) const {
+  LINNET_ASSIGN(AtomicFile out, AtomicFile::create(path));
+  LINNET_TRY(out.file().write_at(0, envelope_.body));
+  const Section directory = {envelope_.body.size() - envelope_.directory.size(), envelope_.directory.size()};
+  LINNET_TRY(seal_envelope(out.file(), directory, key, pool));
+  return out.commit();
+}
+
+}  // namespace linnet

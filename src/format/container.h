@@ -1,0 +1,49 @@
+#pragma once
+
+#include "format/envelope.h"
+#include "platform/mapping.h"
+
+namespace linnet {
+
+struct Trust {
+  std::vector<PublicKey> signers;
+  bool any_signer = false;
+  std::optional<Digest> receipt;  // From an earlier Container::receipt().
+};
+
+// A mapped .linnet file that has passed every check. Immutable.
+class Container {
+ public:
+  // The model is `length` bytes (0: all that remain) from any `offset`. Errors begin with the file's name.
+  static Result<Container> open(const File& file, uint64_t offset, uint64_t length, const Trust& trust,
+                                ThreadPool& pool);
+  static Result<Container> open(const Path& path, const Trust& trust, ThreadPool& pool);
+
+  const Program& program() const { return program_; }
+  const Provenance& provenance() const { return directory_.provenance; }
+  const TextSettings& text() const { return directory_.text; }
+  Bytes tokenizer() const {
+    return envelope_.body.subspan(directory_.tokenizer.offset, directory_.tokenizer.bytes);
+  }
+  const PublicKey& signer() const { return envelope_.signer; }
+  // Vouches for the chunks of this very file until it next changes. Absent if it changed a moment ago.
+  const std::optional<Digest>& receipt() const { return receipt_; }
+
+  // What `show` prints. `whole` adds the plan, with its tensors, and the text settings.
+  Json describe(bool whole) const;
+
+  // Writes the same model to `path` under another key. `path` may be the file's own.
+  Status write_signed(const Path& path, const SigningKey& key, ThreadPool& pool) const;
+
+ private:
+  Container() = default;
+  Status load(const File& file, uint64_t offset, uint64_t length, const Trust& trust, ThreadPool& pool);
+
+  Mapping mapping_;
+  Envelope envelope_{};
+  Directory directory_;
+  Program program_;
+  std::optional<Digest> receipt_;
+};
+
+}  // namespace linnet

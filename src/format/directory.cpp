@@ -1,0 +1,187 @@
+#include "format/directory.h"
+
+#include <algorithm>
+
+#include "base/json.h"
+
+namespace linnet {
+namespace {
+
+template <typename T, typename Record>
+concept Is = std::same_as<std::remove_const_t<T>, Record>;
+
+// Each record lists its fields once, for both reading and writing.
+// clang-format off
+void fields(Is<Tensor> auto& r, auto& f) {
+  f("name", r.name); f("type", r.type); f("rows", r.rows); f("columns", r.columns); f("offset", r.offset);
+}
+void fields(Is<Buffer> auto& r, auto& f) { f("width", r.width); f("offset", r.offset); }
+void fields(Is<CacheShape> auto& r, auto& f) { f("heads", r.heads); f("head_size", r.head_size); }
+void fields(Is<Rope> auto& r, auto& f) {
+  f("frequencies", r.frequencies); f("long_frequencies", r.long_frequencies); f("magnitude", r.magnitude);
+}
+void fields(Is<Input> auto& r, auto& f) {
+  f("buffer", r.buffer); f("norm_epsilon", r.norm_epsilon); f("gain", r.gain); f("shift", r.shift);
+  f("rotate", r.rotate);
+}
+void fields(Is<Projection> auto& r, auto& f) { f("weights", r.weights); f("bias", r.bias); }
+void fields(Is<Table> auto& r, auto& f) { f("mean", r.mean); f("screen", r.screen); f("rows", r.rows); }
+void fields(Is<EmbedOp> auto& r, auto& f) {
+  f("table", r.table); f("rotate", r.rotate); f("gain", r.gain); f("out", r.out);
+}
+void fields(Is<LinearOp> auto& r, auto& f) {
+  f("input", r.input); f("projections", r.projections); f("outs", r.outs); f("accumulate", r.accumulate);
+}
+void fields(Is<GatedOp> auto& r, auto& f) { f("input", r.input); f("gate", r.gate); f("up", r.up); f("out", r.out); }
+void fields(Is<AttentionOp> auto& r, auto& f) {
+  f("queries", r.queries); f("keys", r.keys); f("values", r.values); f("out", r.out); f("cache", r.cache);
+  f("rope", r.rope); f("scale", r.scale);
+}
+void fields(Is<HeadOp> auto& r, auto& f) { f("input", r.input); f("table", r.table); f("bias", r.bias); }
+void fields(Is<Plan> auto& r, auto& f) {
+  f("tensors", r.tensors); f("buffers", r.buffers); f("caches", r.caches); f("ropes", r.ropes);
+  f("long_after", r.long_after); f("ops", r.ops);
+}
+void fields(Is<SamplingDefaults> auto& r, auto& f) {
+  f("temperature", r.temperature); f("top_k", r.top_k); f("top_p", r.top_p); f("min_p", r.min_p);
+  f("repeat_penalty", r.repeat_penalty);
+}
+void fields(Is<NamedToken> auto& r, auto& f) { f("name", r.name); f("text", r.text); }
+void fields(Is<Provenance> auto& r, auto& f) {
+  f("name", r.name); f("family", r.family); f("source", r.source); f("revision", r.revision);
+  f("licence", r.licence); f("weights", r.weights); f("parameters", r.parameters);
+}
+void fields(Is<TextSettings> auto& r, auto& f) {
+  f("chat_template", r.chat_template); f("named_tokens", r.named_tokens); f("end_tokens", r.end_tokens);
+  f("trained_context", r.trained_context); f("context_is_limit", r.context_is_limit); f("sampling", r.sampling);
+}
+void fields(Is<Section> auto& r, auto& f) { f("offset", r.offset); f("bytes", r.bytes); }
+void fields(Is<Directory> auto& r, auto& f) {
+  f("provenance", r.provenance); f("text", r.text); f("tokenizer", r.tokenizer); f("plan", r.plan);
+}
+// clang-format on
+
+// A later release may add to these freely. Anywhere else, a field that is not understood could change an
+// answer.
+template <typename T>
+constexpr bool kOpenRecord = Is<T, Provenance> || Is<T, Directory>;
+
+template <typename T>
+concept Scalar = std::is_arithmetic_v<T> || Is<T, std::string>;
+template <typename T>
+concept Optional = Is<T, std::optional<typename T::value_type>>;
+template <typename T>
+concept List = Is<T, std::vector<typename T::value_type>>;
+
+template <typename T>
+Json encode(const T& value) {
+  if constexpr (Scalar<T>) {
+    return value;
+  } else if constexpr (Is<T, WeightType>) {
+    return coding_of(value).name;
+  } else if constexpr (List<T>) {
+    Json list = Json::array();
+    for (const auto& item : value) list.push_back(encode(item));
+    return list;
+  } else if constexpr (Is<T, Op>) {
+    return std::visit([](const auto& op) { return encode(op); }, value);
+  } else {
+    Json record = Json::object();
+    if constexpr (requires { T::kName; }) record["op"] = T::kName;
+    const auto field = [&]<typename Field>(const char* key, const Field& member) {
+      if constexpr (!Optional<Field>) {
+        record[key] = encode(member);
+      } else if (member) {
+        record[key] = encode(*member);
+      }
+    };
+    fields(value, field);
+    return record;
+  }
+}
+
+Error unknown(std::string_view what, std::string_view name) {
+  return fail(ErrorCode::kUnsupported, "this version of Linnet does not know the ", what, " \"", name, '"');
+}
+
+template <typename T>
+Status decode(const Json& json, T& value);
+
+template <typename T>
+Status decode_record(const Json& json, T& record) {
+  if (!json.is_object()) return fail(ErrorCode::kMalformed, "expected an object");
+  Status status;
+  std::vector<std::string_view> known;
+  if constexpr (requires { T::kName; }) known.emplace_back("op");
+  const auto field = [&]<typename Field>(const char* key, Field& member) {
+    known.emplace_back(key);
+    if (!status.ok()) return;
+    if (const Json* stored = find_member(json, key)) {
+      status = within(key, decode(*stored, member));
+    } else if (!Optional<Field>) {
+      status = fail(ErrorCode::kMalformed, '"', key, "\" is missing");
+    }
+  };
+  fields(record, field);
+  for (const auto& [key, ignored] : json.get_ref<const Json::object_t&>()) {
+    if (!kOpenRecord<T> && std::ranges::find(known, key) == known.end()) return unknown("field", key);
+  }
+  return status;
+}
+
+template <size_t kKind = 0>
+Status decode_op(const Json& json, std::string_view name, Op& op) {
+  if constexpr (kKind == std::variant_size_v<Op>) {
+    return unknown("operation", name);
+  } else {
+    if (name == std::variant_alternative_t<kKind, Op>::kName) return decode_record(json, op.emplace<kKind>());
+    return decode_op<kKind + 1>(json, name, op);
+  }
+}
+
+template <typename T>
+Status decode(const Json& json, T& value) {
+  if constexpr (Scalar<T>) {
+    LINNET_ASSIGN(value, json_as<T>(json));
+  } else if constexpr (Is<T, WeightType>) {
+    LINNET_ASSIGN(const std::string name, json_as<std::string>(json));
+    const Coding* coding = std::ranges::find(kCodings, name, &Coding::name);
+    if (coding == std::end(kCodings)) return unknown("weight type", name);
+    value = static_cast<WeightType>(coding - kCodings);
+  } else if constexpr (Optional<T>) {
+    return decode(json, value.emplace());
+  } else if constexpr (List<T>) {
+    if (!json.is_array()) return fail(ErrorCode::kMalformed, "expected a list");
+    for (const Json& item : json) LINNET_TRY(decode(item, value.emplace_back()));
+  } else if constexpr (Is<T, Op>) {
+    LINNET_ASSIGN(const std::string name, member<std::string>(json, "op"));
+    return decode_op(json, name, value);
+  } else {
+    return decode_record(json, value);
+  }
+  return {};
+}
+
+}  // namespace
+
+Json directory_to_json(const Directory& directory) {
+  return encode(directory);
+}
+
+std::string write_directory(const Directory& directory) {
+  return dump_json(encode(directory));
+}
+
+Result<Directory> read_directory(std::string_view text) {
+  LINNET_ASSIGN(const Json json, parse_json(text));
+  if (const Json* required = find_member(json, "requires")) {
+    std::vector<std::string> features;
+    LINNET_TRY(within("requires", decode(*required, features)));
+    if (!features.empty()) return unknown("required feature", features.front());
+  }
+  Directory directory;
+  LINNET_TRY(decode(json, directory));
+  return directory;
+}
+
+}  // namespace linnet

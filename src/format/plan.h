@@ -1,0 +1,168 @@
+#pragma once
+
+// A model as a flat list of fused operations. It has no control flow and names no family.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/result.h"
+#include "kernels/cache_layout.h"
+#include "kernels/weight_layout.h"
+
+namespace linnet {
+
+using TensorId = uint32_t;  // Indexes Plan::tensors.
+using BufferId = uint32_t;  // Indexes Plan::buffers.
+
+// A matrix. A vector is one row of type rows-f32.
+struct Tensor {
+  std::string name;
+  WeightType type = WeightType::kRowsF32;
+  uint32_t rows = 0, columns = 0;
+  uint64_t offset = 0;  // In the file.
+
+  Coding coding() const { return coding_of(type); }
+  size_t padded_columns() const { return round_up(columns, kBlockColumns); }
+  size_t bytes() const { return coding().matrix_bytes(rows, columns); }
+};
+
+// `width` floats for each token of a batch. In an arena for n tokens it starts at float n * offset.
+struct Buffer {
+  uint32_t width = 0;
+  uint32_t offset = 0;
+
+  size_t stride() const { return round_up(width, kPanelRows); }
+};
+
+// The keys and values that one attention layer keeps.
+struct CacheShape {
+  uint32_t heads = 0, head_size = 0;
+};
+
+// Rotary position embedding: pair i of a head turns by position * frequencies[i].
+struct Rope {
+  std::vector<float> frequencies;
+  std::vector<float> long_frequencies;  // If any, they serve every position once a sequence is long.
+  float magnitude = 1;                  // Multiplies the cosines and sines.
+};
+
+// What a matrix multiplies: rotate(normalise(buffer) * gain - shift). The norm's weight and the inverse of
+// the quantiser's column scales are both in `gain`.
+struct Input {
+  BufferId buffer = 0;
+  std::optional<float> norm_epsilon;
+  std::optional<TensorId> gain, shift;
+  bool rotate = false;
+};
+
+struct Projection {
+  TensorId weights = 0;
+  std::optional<TensorId> bias;
+};
+
+// A vector for each token of the vocabulary: the sum of `mean`, its row of `screen` and its row of `rows`.
+struct Table {
+  TensorId rows = 0;
+  std::optional<TensorId> screen, mean;
+};
+
+// out = rotate(table[token]) * gain
+struct EmbedOp {
+  static constexpr const char* kName = "embed";
+  Table table;
+  bool rotate = false;
+  std::optional<TensorId> gain;
+  BufferId out = 0;
+};
+
+// outs[i] (+)= projections[i] * input
+struct LinearOp {
+  static constexpr const char* kName = "linear";
+  Input input;
+  std::vector<Projection> projections;
+  std::vector<BufferId> outs;
+  bool accumulate = false;
+};
+
+// out = silu(gate * input) * (up * input)
+struct GatedOp {
+  static constexpr const char* kName = "gated_silu";
+  Input input;
+  Projection gate, up;
+  BufferId out = 0;
+};
+
+// Applies RoPE, adds the keys and values to the cache, and attends causally over it.
+struct AttentionOp {
+  static constexpr const char* kName = "attention";
+  BufferId queries = 0, keys = 0, values = 0, out = 0;
+  uint32_t cache = 0, rope = 0;
+  float scale = 1;
+};
+
+// logits = table * input + bias
+struct HeadOp {
+  static constexpr const char* kName = "head";
+  Input input;
+  Table table;
+  std::optional<TensorId> bias;
+};
+
+using Op = std::variant<EmbedOp, LinearOp, GatedOp, AttentionOp, HeadOp>;
+
+struct Plan {
+  std::vector<Tensor> tensors;
+  std::vector<Buffer> buffers;
+  std::vector<CacheShape> caches;
+  std::vector<Rope> ropes;
+  std::optional<uint32_t> long_after;  // A sequence with more tokens than this is long.
+  std::vector<Op> ops;                 // An embedding first, and the head last.
+
+  const HeadOp& head() const { return std::get<HeadOp>(ops.back()); }
+  size_t vocabulary() const { return tensors[head().table.rows].rows; }
+  size_t arena_floats_per_token() const;
+  // The last attention. Past its write to the cache, only tokens whose logits are wanted need any work.
+  size_t tail() const;
+};
+
+// A plan, with the address of each of its tensors.
+struct Program {
+  Plan plan;
+  std::vector<const uint8_t*> data;
+};
+
+// Visits an operation's tensors in the order in which it reads them.
+void for_each_tensor(Op& op, const std::function<void(TensorId&)>& visit);
+std::vector<TensorId> tensors_of(Op op);
+// The matrices of a layer's operation; none for the embedding, attention and the head.
+std::vector<TensorId> matrices_of(const Op& op);
+// Null if it multiplies nothing.
+const Input* input_of(const Op& op);
+
+struct BufferUse {
+  std::vector<BufferId> reads, writes;
+};
+BufferUse buffers_of(const Op& op);
+
+// For each buffer, the first and the last operation that touch it.
+struct Lifetime {
+  size_t first = SIZE_MAX, last = 0;
+
+  bool overlaps(const Lifetime& other) const { return first <= other.last && other.first <= last; }
+};
+std::vector<Lifetime> buffer_lifetimes(const Plan& plan);
+
+// Over the layers' matrices, with their scales, padding and share of the column scales.
+double body_bits_per_weight(const Plan& plan);
+
+template <typename... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <typename... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace linnet
