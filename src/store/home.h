@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/file.h"
+
+namespace linnet {
+
+// The folder of one user's state. Its parts are made when first needed:
+//   models/NAME.linnet   installed models
+//   sources/NAME/        downloads from the hub
+//   receipts/HASH        verification receipts
+//   keys/                see keys.h
+//
+// A name has letters, digits and ". _ - / : @". As in Ollama, case does not count and NAME:latest is NAME.
+class Home {
+ public:
+  // LINNET_HOME, or else the platform's data folder.
+  static Result<Home> locate();
+  explicit Home(Path root) : root_(std::move(root)) {}
+
+  const Path& root() const { return root_; }
+
+  // Where the model is, or would be, installed. The parent folder exists.
+  Result<Path> model_path(std::string_view name) const;
+  // Sorted, and spelt as at installation.
+  Result<std::vector<std::string>> model_names() const;
+  // Where the source's files are, or would be, downloaded. The parent folder exists.
+  Result<Path> source_folder(std::string_view name) const;
+
+  // Receipts only save time, so failures are not reported. They are found by the file's canonical path.
+  std::optional<std::vector<uint8_t>> load_receipt(const Path& model) const;
+  void save_receipt(const Path& model, Bytes receipt) const;
+  void remove_receipt(const Path& model) const;
+
+ private:
+  Path root_;
+};
+
+}  // namespace linnet
