@@ -55,7 +55,8 @@ linnet_layer(compiler USES engine)
 
 if(LINNET_TOOLS)
   find_package(CURL REQUIRED)
-  linnet_layer(store USES format LINKS CURL::libcurl)
+  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+  linnet_layer(store USES format LINKS CURL::libcurl OpenSSL::Crypto)
 endif()
 
 if(LINNET_TESTS)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "base/progress.h"
+#include "platform/file.h"
+#include "store/http.h"
+
+namespace linnet {
+
+struct RemoteFile {
+  std::string path;  // Below the client's endpoint.
+  uint64_t size = 0;
+  std::string hash;  // 64 hex digits of SHA-256, or 40 of git's SHA-1 of the blob.
+};
+
+// A HEAD request, tried again after passing failures. `stage` is reported while it waits.
+Result<HttpReply> probe(HttpClient& client, const std::string& path, const ProgressCallback& progress,
+                        std::string_view stage);
+// The size and hash that a successful probe names. A file with no hash is refused.
+Result<RemoteFile> describe_remote_file(const std::string& path, const HttpReply& reply);
+
+// What download() has yet to write.
+uint64_t bytes_to_download(const RemoteFile& remote, const Path& target);
+Status require_free_space(const Path& folder, uint64_t bytes);
+
+// Fills TARGET.part, resuming what is there, and renames it once its hash matches. After a failure or a
+// cancellation the part stays, unless it is known to be wrong. A target of the right size is left alone.
+// The caller keeps other processes away from the target.
+Status download(HttpClient& client, const RemoteFile& remote, const Path& target,
+                const ProgressCallback& progress);
+
+}  // namespace linnet

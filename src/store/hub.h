@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/progress.h"
+#include "store/home.h"
+
+// A source's folder in the home holds COMMIT/ with the files, and `complete`, which names the commit and
+// lists its files once all are there. HF_ENDPOINT and HF_TOKEN are honoured.
+
+namespace linnet {
+
+// owner/name, or owner/name@revision.
+bool is_hub_name(std::string_view name);
+
+struct HubSource {
+  Path folder;  // In the Hugging Face layout.
+  std::string commit;
+};
+
+// Sees the folder once it has everything but the weights. An error ends the fetch.
+using SourceCheck = std::function<Status(const Path& folder)>;
+
+// Downloads a model's configuration, tokenizer, card and safetensors, all from one commit. A complete
+// earlier download is returned with no request. An interrupted one is resumed.
+Result<HubSource> fetch_hub_source(const Home& home, std::string_view name, const ProgressCallback& progress,
+                                   const SourceCheck& before_weights = {});
+// The same, but it always asks which commit is current. An older copy stays until the new one is complete.
+Result<HubSource> update_hub_source(const Home& home, std::string_view name, const ProgressCallback& progress,
+                                    const SourceCheck& before_weights = {});
+// The commit that the name stands for now. Writes nothing.
+Result<std::string> latest_hub_commit(std::string_view name, const ProgressCallback& progress);
+
+// Deletes all that was downloaded under this name, after any running download. False if there was nothing.
+Result<bool> remove_hub_source(const Home& home, std::string_view name,
+                               const ProgressCallback& progress = {});
+
+}  // namespace linnet
