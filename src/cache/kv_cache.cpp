@@ -1,7 +1,5 @@
 #include "cache/kv_cache.h"
 
-#include <algorithm>
-
 namespace linnet {
 
 Result<CacheType> cache_type_named(std::string_view name) {
@@ -23,11 +21,6 @@ Result<KvCache> KvCache::create(std::span<const CacheShape> layers, CacheType ty
   for (size_t page = 0; page < pages; ++page)
     cache.pages_.push_back(cache.memory_.data() + page * cache.page_bytes_);
   return cache;
-}
-
-void KvCache::wipe(size_t positions) {
-  for (size_t page = 0; page < divide_up(positions, kTileTokens); ++page)
-    std::fill_n(pages_[page], page_bytes_, 0);
 }
 
 }  // namespace linnet

@@ -25,9 +25,6 @@ class KvCache {
     return pages_[position / kTileTokens] + layers_[layer].offset + head * layers_[layer].tile_bytes;
   }
 
-  // Zeroes the first `positions`. Attention gives stale slots a weight of 0, which does not cancel a NaN.
-  void wipe(size_t positions);
-
  private:
   struct Layer {
     CacheType type;

@@ -1,0 +1,119 @@
+#include "api/handles.h"
+#include "base/json.h"
+#include "base/utf8.h"
+
+using namespace linnet;
+
+namespace {
+
+Result<Trust> trust_of(const linnet_model_options* options) {
+  LINNET_ASSIGN(const auto given, read_struct(options, "linnet_model_options"));
+  LINNET_ASSIGN(const auto keys, span_of(given.trusted_keys, given.trusted_key_count, "trusted_keys"));
+  if (keys.empty() && !given.trust_any_signer) {
+    return fail(ErrorCode::kInvalidArgument, "name the keys that you trust in trusted_keys, or set trust_any_signer");
+  }
+  Trust trust = {.any_signer = given.trust_any_signer};
+  for (const linnet_public_key& key : keys) trust.signers.push_back(std::to_array(key.bytes));
+  if (given.receipt) trust.receipt = std::to_array(given.receipt->bytes);
+  return trust;
+}
+
+template <typename OpenFile>
+linnet_status open_model(linnet_engine* engine, const OpenFile& open_file, uint64_t offset, uint64_t length,
+                         const linnet_model_options* options, linnet_model** model, linnet_error* error) {
+  return guarded(error, [&]() -> Status {
+    LINNET_TRY(require_pointer(static_cast<void*>(model), "model"));
+    *model = nullptr;
+    LINNET_TRY(require_pointer(engine, "engine"));
+    LINNET_ASSIGN(const Trust trust, trust_of(options));
+    LINNET_ASSIGN(const File file, open_file());
+    LINNET_ASSIGN(Container container, Container::open(file, offset, length, trust, engine->engine->pool()));
+    std::string description = dump_json(container.describe(false));
+    LINNET_ASSIGN(auto loaded, within(file.name().string(), Model::load(engine->engine, std::move(container))));
+    *model = new linnet_model{std::move(loaded), std::move(description)};
+    return {};
+  });
+}
+
+Status hand_over(const std::vector<Token>& found, linnet_token* tokens, size_t capacity, size_t* count) {
+  LINNET_TRY(require_pointer(count, "count"));
+  LINNET_TRY(span_of(tokens, capacity, "tokens"));
+  *count = found.size();
+  std::copy_n(found.begin(), std::min(capacity, found.size()), tokens);
+  return {};
+}
+
+Result<std::string_view> utf8_of(linnet_text text, std::string_view name) {
+  LINNET_ASSIGN(const std::string_view view, view_of(text, name));
+  if (is_valid_utf8(view)) return view;
+  return fail(ErrorCode::kInvalidArgument, name, " is not valid UTF-8 at byte ", valid_utf8_prefix(view));
+}
+
+}  // namespace
+
+Result<std::vector<Token>> linnet::chat_prompt(const Model& model, const linnet_chat* chat) {
+  LINNET_TRY(require_pointer(chat, "chat"));
+  LINNET_ASSIGN(const auto given, read_struct(chat, "linnet_chat"));
+  LINNET_ASSIGN(const auto list, span_of(given.messages, given.message_count, "messages"));
+  if (list.empty()) return fail(ErrorCode::kInvalidArgument, "the chat has no messages");
+  Json messages = Json::array();
+  for (const linnet_message& message : list) {
+    LINNET_ASSIGN(const auto role, utf8_of(message.role, "a message's role"));
+    LINNET_ASSIGN(const auto content, utf8_of(message.content, "a message's content"));
+    messages.push_back({{"role", role}, {"content", content}});
+  }
+  LINNET_ASSIGN(const auto text, view_of(given.template_variables, "template_variables"));
+  LINNET_ASSIGN(const Json variables, within("template_variables", parse_json(text.empty() ? "{}" : text)));
+  return model.chat_prompt({.messages = &messages, .variables = &variables});
+}
+
+linnet_status linnet_model_open(linnet_engine* engine, const char* path, const linnet_model_options* options,
+                                linnet_model** model, linnet_error* error) {
+  const auto open_file = [&]() -> Result<File> {
+    LINNET_TRY(require_pointer(path, "path"));
+    return File::open(path);
+  };
+  return open_model(engine, open_file, 0, 0, options, model, error);
+}
+
+linnet_status linnet_model_open_descriptor(linnet_engine* engine, int descriptor, uint64_t offset, uint64_t length,
+                                           const linnet_model_options* options, linnet_model** model, linnet_error* error) {
+  return open_model(engine, [&] { return File::borrow(descriptor); }, offset, length, options, model, error);
+}
+
+void linnet_model_close(linnet_model* model) { delete model; }
+
+bool linnet_model_receipt(const linnet_model* model, linnet_receipt* receipt) {
+  if (!model || !receipt || !model->model->container().receipt()) return false;
+  std::ranges::copy(*model->model->container().receipt(), receipt->bytes);
+  return true;
+}
+
+linnet_text linnet_model_describe(const linnet_model* model) { return to_c(model ? std::string_view(model->description) : ""); }
+
+size_t linnet_model_vocabulary_size(const linnet_model* model) { return model ? model->model->plan().vocabulary() : 0; }
+
+linnet_status linnet_tokenize(const linnet_model* model, linnet_text text, uint32_t flags, linnet_token* tokens,
+                              size_t capacity, size_t* count, linnet_error* error) {
+  return guarded(error, [&]() -> Status {
+    LINNET_TRY(require_pointer(model, "model"));
+    if (flags & ~uint32_t{LINNET_ADD_SPECIAL | LINNET_PARSE_SPECIAL}) return fail(ErrorCode::kInvalidArgument, "unknown flags: ", flags);
+    LINNET_ASSIGN(const auto view, view_of(text, "text"));
+    const EncodeOptions options = {(flags & LINNET_ADD_SPECIAL) != 0, (flags & LINNET_PARSE_SPECIAL) != 0};
+    LINNET_ASSIGN(const auto found, model->model->tokenizer().encode(view, options));
+    return hand_over(found, tokens, capacity, count);
+  });
+}
+
+linnet_text linnet_token_piece(const linnet_model* model, linnet_token token) {
+  return to_c(model ? model->model->tokenizer().piece(token) : "");
+}
+
+linnet_status linnet_tokenize_chat(const linnet_model* model, const linnet_chat* chat, linnet_token* tokens,
+                                   size_t capacity, size_t* count, linnet_error* error) {
+  return guarded(error, [&]() -> Status {
+    LINNET_TRY(require_pointer(model, "model"));
+    LINNET_ASSIGN(const auto found, chat_prompt(*model->model, chat));
+    return hand_over(found, tokens, capacity, count);
+  });
+}

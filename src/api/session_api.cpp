@@ -1,0 +1,178 @@
+#include <random>
+#include <thread>
+
+#include "api/handles.h"
+#include "engine/session.h"
+
+using namespace linnet;
+
+struct linnet_session {
+  std::unique_ptr<Session> session;
+  std::mt19937_64 seeds{std::random_device()()};
+  std::atomic<std::thread::id> caller;  // Of the call in progress, if any.
+  std::atomic<bool> cancelled{false};
+  bool close_on_return = false;  // Close was called from that call's own callback.
+};
+
+namespace {
+
+static_assert(sizeof(TokenValue) == sizeof(linnet_token_value) && offsetof(TokenValue, value) == offsetof(linnet_token_value, value));
+
+// Runs a body that returns Status as the session's one call.
+template <typename Body>
+linnet_status exclusively(linnet_session* handle, linnet_error* error, const Body& body) {
+  if (!handle) return report_error(ErrorCode::kInvalidArgument, "session is NULL", error);
+  if (std::thread::id nobody; !handle->caller.compare_exchange_strong(nobody, std::this_thread::get_id())) {
+    return report_error(ErrorCode::kBusy, "the session is serving another call", error);
+  }
+  handle->cancelled = false;
+  const linnet_status status = guarded(error, body);
+  if (handle->close_on_return) {
+    delete handle;
+  } else {
+    handle->caller = std::thread::id();  // The last touch: another thread may be waiting to delete it.
+  }
+  return status;
+}
+
+class CallbackSink final : public ChunkSink {
+ public:
+  explicit CallbackSink(const linnet_generate_options& options) : options_(options) {}
+
+  bool take(const Chunk& chunk) override {
+    if (!options_.on_chunk) return true;
+    std::array<linnet_token_value, kMaxTopLogprobs> top;
+    std::ranges::transform(chunk.top_logprobs, top.begin(), [](TokenValue one) { return linnet_token_value{one.token, one.value}; });
+    const linnet_chunk converted = {to_c(chunk.text), chunk.token, chunk.logprob, top.data(), chunk.top_logprobs.size()};
+    return options_.on_chunk(options_.user, &converted);
+  }
+
+ private:
+  const linnet_generate_options& options_;
+};
+
+linnet_generate_options defaults_of(const Model& model) {
+  const SamplingOptions sampling = model.sampling_defaults();
+  return {.size = sizeof(linnet_generate_options),
+          .max_tokens = -1,
+          .temperature = sampling.temperature,
+          .top_k = sampling.top_k,
+          .top_p = sampling.top_p,
+          .min_p = sampling.min_p,
+          .repeat_penalty = sampling.repeat_penalty,
+          .repeat_last_n = sampling.repeat_last_n};
+}
+
+Status generate(linnet_session& handle, std::span<const Token> prompt, bool starts_text,
+                const linnet_generate_options* options, linnet_generate_result* out) {
+  LINNET_ASSIGN(const auto given, read_struct(options, "linnet_generate_options", defaults_of(handle.session->model())));
+  if (out && out->size <= sizeof out->size) {
+    return fail(ErrorCode::kInvalidArgument, "linnet_generate_result.size is ", out->size, "; set it to the struct's sizeof");
+  }
+  LINNET_ASSIGN(const auto bias, span_of(reinterpret_cast<const TokenValue*>(given.logit_bias), given.logit_bias_count, "logit_bias"));
+  LINNET_TRY(span_of(given.stops, given.stop_count, "stops"));
+  std::array<std::string_view, TextStream::kMaxStops> stops;
+  if (given.stop_count > stops.size()) {
+    return fail(ErrorCode::kLimit, given.stop_count, " stop strings were given, and the limit is ", stops.size());
+  }
+  for (size_t i = 0; i < given.stop_count; ++i) {
+    LINNET_ASSIGN(stops[i], view_of(given.stops[i], "a stop string"));
+  }
+  const GenerateOptions wanted = {
+      .sampling = {given.temperature, given.top_k, given.top_p, given.min_p, given.repeat_penalty, given.repeat_last_n,
+                   given.frequency_penalty, given.presence_penalty, given.has_seed ? given.seed : handle.seeds(), bias},
+      .max_tokens = given.max_tokens < 0 ? SIZE_MAX : static_cast<size_t>(given.max_tokens),
+      .stops = std::span(stops).first(given.stop_count),
+      .starts_text = starts_text,
+      .ignore_end_tokens = given.ignore_end_tokens,
+      .logprobs = given.logprobs || given.top_logprobs > 0,
+      .top_logprobs = given.top_logprobs};
+  CallbackSink sink(given);
+  LINNET_ASSIGN(const GenerateResult result, handle.session->generate(prompt, wanted, sink, handle.cancelled));
+  write_struct({.finish_reason = static_cast<linnet_finish_reason>(result.finish_reason),
+                .prompt_tokens = static_cast<uint32_t>(prompt.size()),
+                .cached_tokens = static_cast<uint32_t>(result.cached_tokens),
+                .generated_tokens = static_cast<uint32_t>(result.generated_tokens),
+                .decode_steps = static_cast<uint32_t>(result.decode_steps),
+                .prefill_seconds = result.prefill_seconds,
+                .decode_seconds = result.decode_seconds},
+               out);
+  return {};
+}
+
+}  // namespace
+
+linnet_status linnet_session_create(linnet_model* model, const linnet_session_options* options,
+                                    linnet_session** session, linnet_error* error) {
+  return guarded(error, [&]() -> Status {
+    LINNET_TRY(require_pointer(static_cast<void*>(session), "session"));
+    *session = nullptr;
+    LINNET_TRY(require_pointer(model, "model"));
+    LINNET_ASSIGN(const auto given, read_struct(options, "linnet_session_options"));
+    SessionOptions wanted = {.context = given.context, .batch = given.batch, .float_activations = given.float_activations};
+    if (given.cache) {
+      LINNET_ASSIGN(wanted.cache, cache_type_named(given.cache));
+    }
+    LINNET_ASSIGN(auto made, Session::create(model->model, wanted));
+    *session = new linnet_session{std::move(made)};
+    return {};
+  });
+}
+
+void linnet_session_close(linnet_session* session) {
+  if (!session) return;
+  if (session->caller == std::this_thread::get_id()) {
+    session->cancelled = true;
+    session->close_on_return = true;
+    return;
+  }
+  while (session->caller != std::thread::id()) {
+    session->cancelled = true;
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  delete session;
+}
+
+void linnet_session_cancel(linnet_session* session) {
+  if (session) session->cancelled = true;
+}
+
+linnet_status linnet_session_reset(linnet_session* session, linnet_error* error) {
+  return exclusively(session, error, [&] {
+    session->session->reset();
+    return Status();
+  });
+}
+
+uint32_t linnet_session_context(const linnet_session* session) { return session ? session->session->context() : 0; }
+
+void linnet_generate_defaults(const linnet_model* model, linnet_generate_options* options) {
+  if (model) write_struct(defaults_of(*model->model), options);
+}
+
+linnet_status linnet_session_generate(linnet_session* session, const linnet_token* prompt, size_t prompt_count,
+                                      const linnet_generate_options* options, linnet_generate_result* result,
+                                      linnet_error* error) {
+  return exclusively(session, error, [&]() -> Status {
+    LINNET_ASSIGN(const auto tokens, span_of(prompt, prompt_count, "prompt"));
+    return generate(*session, tokens, false, options, result);
+  });
+}
+
+linnet_status linnet_session_chat(linnet_session* session, const linnet_chat* chat,
+                                  const linnet_generate_options* options, linnet_generate_result* result,
+                                  linnet_error* error) {
+  return exclusively(session, error, [&]() -> Status {
+    LINNET_ASSIGN(const auto tokens, chat_prompt(session->session->model(), chat));
+    return generate(*session, tokens, true, options, result);
+  });
+}
+
+linnet_status linnet_session_logits(linnet_session* session, const linnet_token* tokens, size_t token_count,
+                                    size_t rows, float* logits, linnet_error* error) {
+  return exclusively(session, error, [&]() -> Status {
+    LINNET_ASSIGN(const auto sequence, span_of(tokens, token_count, "tokens"));
+    LINNET_TRY(span_of(logits, rows, "logits"));
+    return session->session->logits(sequence, rows, logits, session->cancelled);
+  });
+}

@@ -1,0 +1,52 @@
+#include "engine/model.h"
+
+#include <algorithm>
+
+namespace linnet {
+
+Result<ChatTemplate> chat_template_of(const TextSettings& text) {
+  if (!text.chat_template) {
+    return fail(ErrorCode::kTemplate, "this model has no chat template, so it can only continue raw text");
+  }
+  std::vector<std::pair<std::string, std::string>> tokens;
+  tokens.reserve(text.named_tokens.size());
+  for (const NamedToken& token : text.named_tokens) tokens.emplace_back(token.name, token.text);
+  return within("chat template", ChatTemplate::parse(*text.chat_template, std::move(tokens)));
+}
+
+Result<std::shared_ptr<const Model>> Model::load(std::shared_ptr<Engine> engine, Container container) {
+  LINNET_ASSIGN(Tokenizer tokenizer, Tokenizer::load(container.tokenizer()));
+  return std::make_shared<const Model>(std::move(engine), std::move(container), std::move(tokenizer));
+}
+
+Model::Model(std::shared_ptr<Engine> engine, Container container, Tokenizer tokenizer)
+    : engine_(std::move(engine)),
+      container_(std::move(container)),
+      tokenizer_(std::move(tokenizer)),
+      template_(chat_template_of(container_.text())) {
+  const auto vocabulary = static_cast<Token>(plan().vocabulary());
+  for (Token token = 0; token < vocabulary; ++token) {
+    if (!tokenizer_.has(token)) padding_ids_.push_back(token);
+  }
+}
+
+bool Model::ends_answer(Token token) const { return std::ranges::count(container_.text().end_tokens, token) > 0; }
+
+SamplingOptions Model::sampling_defaults() const {
+  const SamplingDefaults& stored = container_.text().sampling;
+  return {.temperature = stored.temperature.value_or(0.6f),
+          .top_k = stored.top_k.value_or(40),
+          .top_p = stored.top_p.value_or(0.9f),
+          .min_p = stored.min_p.value_or(0),
+          .repeat_penalty = stored.repeat_penalty.value_or(1),
+          // A penalty from the source was chosen for transformers, which looks all the way back.
+          .repeat_last_n = stored.repeat_penalty ? -1 : 64};
+}
+
+Result<std::vector<Token>> Model::chat_prompt(const ChatRequest& request) const {
+  LINNET_TRY(template_);
+  LINNET_ASSIGN(const MarkedText text, template_->render(request));
+  return tokenizer_.encode(text);
+}
+
+}  // namespace linnet

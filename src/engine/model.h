@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/sampler.h"
+#include "format/container.h"
+#include "text/chat_template.h"
+#include "text/tokenizer.h"
+
+namespace linnet {
+
+// Fails as ChatTemplate::parse does, or with kTemplate if there is none.
+Result<ChatTemplate> chat_template_of(const TextSettings& text);
+
+// A container with its tokenizer and template ready for use. Immutable.
+class Model {
+ public:
+  static Result<std::shared_ptr<const Model>> load(std::shared_ptr<Engine> engine, Container container);
+  Model(std::shared_ptr<Engine> engine, Container container, Tokenizer tokenizer);
+
+  Engine& engine() const { return *engine_; }
+  const Container& container() const { return container_; }
+  const Plan& plan() const { return container_.program().plan; }
+  const Tokenizer& tokenizer() const { return tokenizer_; }
+
+  // Rows of the head that no token has.
+  std::span<const Token> padding_ids() const { return padding_ids_; }
+  bool ends_answer(Token token) const;
+  SamplingOptions sampling_defaults() const;
+  Result<std::vector<Token>> chat_prompt(const ChatRequest& request) const;
+
+ private:
+  std::shared_ptr<Engine> engine_;
+  Container container_;
+  Tokenizer tokenizer_;  // Points into container_.
+  Result<ChatTemplate> template_;
+  std::vector<Token> padding_ids_;
+};
+
+}  // namespace linnet

@@ -1,0 +1,161 @@
+#include "engine/sampler.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "base/mix.h"
+
+namespace linnet {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kMinTemperature = 1e-6f;  // Anything colder is greedy, and would overflow.
+
+// The winner so far of a draw.
+class Draw {
+ public:
+  Draw(const SamplingOptions& options, size_t position, float largest)
+      : key_(mix_bits(mix_bits(options.seed) + position)), largest_(largest), temperature_(options.temperature) {}
+
+  void offer(Token token, float logit) {
+    const double score = (double{logit} - largest_) / temperature_;
+    const uint64_t bits = mix_bits(key_ + static_cast<uint64_t>(token)) >> 11 | 1;
+    // The noise is at most -log(u), which u's leading zeros bound. Most tokens need no logarithm.
+    if (score + (std::countl_zero(bits) - 10) * std::numbers::ln2 < best_) return;
+    const double noisy = score - std::log(-std::log1p(-0x1p-53 * static_cast<double>(bits)));
+    if (noisy > best_) {
+      best_ = noisy;
+      winner_ = token;
+    }
+  }
+  Token winner() const { return winner_; }
+
+ private:
+  uint64_t key_;
+  double largest_, temperature_;
+  double best_ = -kInfinity;
+  Token winner_ = 0;
+};
+
+double weight(float logit, float largest, float temperature) { return std::exp((double{logit} - largest) / temperature); }
+
+// How many of the ranked tokens it takes to reach `mass`; one more than there are, if they fall short.
+size_t count_to_reach(std::span<const TokenValue> ranked, double mass, float temperature) {
+  size_t count = 0;
+  for (const TokenValue& candidate : ranked) {
+    ++count;
+    if ((mass -= weight(candidate.value, ranked[0].value, temperature)) <= 0) return count;
+  }
+  return count + 1;
+}
+
+float min_p_threshold(float largest, const SamplingOptions& options) {
+  return options.min_p > 0 ? largest + options.temperature * std::log(options.min_p) : -kInfinity;
+}
+
+Error all_banned() { return fail(ErrorCode::kInvalidArgument, "the logit bias bans every token"); }
+
+Status check_range(std::string_view name, float value, float least, float most) {
+  if (value >= least && value <= most) return {};
+  return fail(ErrorCode::kInvalidArgument, name, " is ", value, ", outside ", least, " to ", most);
+}
+
+}  // namespace
+
+Status check_sampling(const SamplingOptions& options, size_t vocabulary) {
+  LINNET_TRY(check_range("temperature", options.temperature, 0, 1000));
+  LINNET_TRY(check_range("top_p", options.top_p, 0, 1));
+  LINNET_TRY(check_range("min_p", options.min_p, 0, 1));
+  LINNET_TRY(check_range("repeat_penalty", options.repeat_penalty, 0.001f, 1000));
+  LINNET_TRY(check_range("frequency_penalty", options.frequency_penalty, -1000, 1000));
+  LINNET_TRY(check_range("presence_penalty", options.presence_penalty, -1000, 1000));
+  for (const auto [token, bias] : options.logit_bias) {
+    if (static_cast<size_t>(token) >= vocabulary) {
+      return fail(ErrorCode::kInvalidArgument, "the logit bias names token ", token, ", and the vocabulary has ", vocabulary);
+    }
+    LINNET_TRY(check_range("a logit bias", bias, -kInfinity, 1e9f));
+  }
+  return {};
+}
+
+Sampler::Sampler(const Kernels& kernels, size_t vocabulary, std::span<const Token> banned)
+    : kernels_(kernels), banned_(banned), ranking_(kernels, vocabulary), counts_(vocabulary) {}
+
+void Sampler::adjust(std::span<float> logits, const SamplingOptions& options, std::span<const Token> sequence,
+                     size_t answered) {
+  for (const Token token : banned_) logits[token] = -kInfinity;
+  for (const auto [token, bias] : options.logit_bias) logits[token] += bias;
+  const auto for_each_distinct = [&](std::span<const Token> tokens, const auto& penalise) {
+    for (const Token token : tokens) ++counts_[token];
+    for (const Token token : tokens) {
+      if (const uint32_t count = std::exchange(counts_[token], 0)) penalise(logits[token], count);
+    }
+  };
+  if (options.repeat_penalty != 1) {
+    const size_t recent = options.repeat_last_n < 0 ? sequence.size() : std::min<size_t>(options.repeat_last_n, sequence.size());
+    for_each_distinct(sequence.last(recent), [&](float& logit, uint32_t) {
+      logit = logit > 0 ? logit / options.repeat_penalty : logit * options.repeat_penalty;
+    });
+  }
+  if (options.frequency_penalty != 0 || options.presence_penalty != 0) {
+    for_each_distinct(sequence.last(answered), [&](float& logit, uint32_t count) {
+      logit -= static_cast<float>(count) * options.frequency_penalty + options.presence_penalty;
+    });
+  }
+}
+
+// What top-k and top-p leave, best first.
+Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logits, const SamplingOptions& options) {
+  const bool greedy = options.temperature < kMinTemperature;
+  if (greedy || options.top_k > 0) {
+    const size_t count = greedy ? 1 : options.top_k;
+    LINNET_ASSIGN(const auto shortlist, ranking_.shortlist(logits, count));
+    const auto ranked = ranking_.best(logits, shortlist, count);
+    if (greedy || options.top_p == 1) return ranked;
+    double mass = 0;
+    for (const TokenValue& candidate : ranked) mass += weight(candidate.value, ranked[0].value, options.temperature);
+    return ranked.first(std::min(ranked.size(), count_to_reach(ranked, mass * options.top_p, options.temperature)));
+  }
+  LINNET_ASSIGN(const float largest, ranking_.largest(logits));
+  const double mass = kernels_.sum_exp(logits.data(), logits.size(), largest, 1 / options.temperature);
+  for (size_t count = 64;; count *= 8) {
+    LINNET_ASSIGN(const auto shortlist, ranking_.shortlist(logits, count));
+    const auto ranked = ranking_.best(logits, shortlist, count);
+    const size_t needed = count_to_reach(ranked, mass * options.top_p, options.temperature);
+    if (needed <= ranked.size() || ranked.size() < count) return ranked.first(std::min(needed, ranked.size()));
+  }
+}
+
+Result<Token> Sampler::choose(std::span<const float> logits, const SamplingOptions& options, size_t position) {
+  if (options.temperature >= kMinTemperature && options.top_k == 0 && options.top_p == 1) {
+    LINNET_ASSIGN(const float largest, ranking_.largest(logits));
+    if (largest == -kInfinity) return all_banned();
+    Draw draw(options, position, largest);
+    for (const Token token : ranking_.at_least(logits, min_p_threshold(largest, options))) draw.offer(token, logits[token]);
+    return draw.winner();
+  }
+  LINNET_ASSIGN(const auto ranked, nucleus(logits, options));
+  if (ranked.empty()) return all_banned();
+  if (ranked.size() == 1) return ranked[0].token;
+  const float threshold = min_p_threshold(ranked[0].value, options);
+  Draw draw(options, position, ranked[0].value);
+  for (const auto [token, logit] : ranked) {
+    if (logit >= threshold) draw.offer(token, logit);
+  }
+  return draw.winner();
+}
+
+Result<float> Sampler::log_probabilities(std::span<const float> logits, std::span<TokenValue>& top) {
+  LINNET_ASSIGN(const float largest, ranking_.largest(logits));
+  const float divisor = largest + std::log(kernels_.sum_exp(logits.data(), logits.size(), largest, 1));
+  LINNET_ASSIGN(const auto shortlist, ranking_.shortlist(logits, top.size()));
+  const auto ranked = ranking_.best(logits, shortlist, top.size());
+  top = top.first(ranked.size());
+  for (size_t i = 0; i < top.size(); ++i) top[i] = {ranked[i].token, ranked[i].value - divisor};
+  return divisor;
+}
+
+}  // namespace linnet

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/ranking.h"
+
+namespace linnet {
+
+// Applied in the order of transformers: bias, penalties, temperature, top-k, top-p, min-p.
+// linnet_generate_options describes each.
+struct SamplingOptions {
+  float temperature = 0;
+  uint32_t top_k = 0;
+  float top_p = 1, min_p = 0;
+  float repeat_penalty = 1;
+  int32_t repeat_last_n = 64;
+  float frequency_penalty = 0, presence_penalty = 0;
+  uint64_t seed = 0;
+  std::span<const TokenValue> logit_bias;
+};
+
+Status check_sampling(const SamplingOptions& options, size_t vocabulary);
+
+// Chooses tokens, and allocates nothing.
+//
+// A draw adds Gumbel noise, keyed by seed, position and token, to each logit and takes the largest. So a
+// seed's text depends on no state, and not on how many candidates were looked at.
+class Sampler {
+ public:
+  // `banned` must outlive it.
+  Sampler(const Kernels& kernels, size_t vocabulary, std::span<const Token> banned);
+
+  // Applies bans, bias and penalties. The last `answered` tokens of `sequence` are the answer so far.
+  void adjust(std::span<float> logits, const SamplingOptions& options, std::span<const Token> sequence, size_t answered);
+  Result<Token> choose(std::span<const float> logits, const SamplingOptions& options, size_t position);
+
+  // Writes the log-probabilities of the likeliest tokens, and returns the logarithm of the softmax's divisor.
+  Result<float> log_probabilities(std::span<const float> logits, std::span<TokenValue>& top);
+
+ private:
+  Result<std::span<const TokenValue>> nucleus(std::span<const float> logits, const SamplingOptions& options);
+
+  const Kernels& kernels_;
+  std::span<const Token> banned_;
+  Ranking ranking_;
+  std::vector<uint32_t> counts_;  // For each token; all zero between calls.
+};
+
+}  // namespace linnet

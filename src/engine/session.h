@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+
+#include "engine/evaluator.h"
+#include "text/text_stream.h"
+
+namespace linnet {
+
+inline constexpr size_t kMaxTopLogprobs = 64;
+
+// One step of an answer, as linnet_chunk describes it.
+struct Chunk {
+  std::string_view text;
+  Token token = -1;
+  float logprob = 0;
+  std::span<const TokenValue> top_logprobs;
+};
+
+class ChunkSink {
+ public:
+  virtual ~ChunkSink() = default;
+  // False cancels.
+  virtual bool take(const Chunk& chunk) = 0;
+};
+
+struct GenerateOptions {
+  SamplingOptions sampling;
+  size_t max_tokens = SIZE_MAX;
+  std::span<const std::string_view> stops;
+  bool starts_text = false;  // The answer is a text of its own, not a continuation.
+  bool ignore_end_tokens = false;
+  bool logprobs = false;
+  size_t top_logprobs = 0;
+};
+
+enum class FinishReason { kStop, kLength, kCancelled };
+
+struct GenerateResult {
+  FinishReason finish_reason = FinishReason::kLength;
+  size_t cached_tokens = 0, generated_tokens = 0, decode_steps = 0;
+  double prefill_seconds = 0, decode_seconds = 0;
+};
+
+// A conversation with a model, for one caller at a time. Allocates nothing once it is made.
+class Session {
+ public:
+  static Result<std::unique_ptr<Session>> create(std::shared_ptr<const Model> model, const SessionOptions& options);
+  Session(std::shared_ptr<const Model> model, Evaluator evaluator);
+
+  const Model& model() const { return *model_; }
+  size_t context() const { return evaluator_.context(); }
+  void reset() { evaluator_.clear(); }
+
+  Result<GenerateResult> generate(std::span<const Token> prompt, const GenerateOptions& options, ChunkSink& sink,
+                                  const std::atomic<bool>& cancelled);
+  // [rows][vocabulary], for the last `rows` tokens.
+  Status logits(std::span<const Token> tokens, size_t rows, float* out, const std::atomic<bool>& cancelled);
+
+ private:
+  // Evaluates what is pending and chooses the next token, with no text yet. Nothing if cancelled.
+  Result<std::optional<Chunk>> step(const GenerateOptions& options, size_t answered, const std::atomic<bool>& cancelled);
+
+  std::shared_ptr<const Model> model_;
+  Evaluator evaluator_;
+  Sampler sampler_;
+  TextStream stream_;
+  std::vector<float> logits_, adjusted_;
+  std::array<TokenValue, kMaxTopLogprobs> top_logprobs_{};
+};
+
+}  // namespace linnet
