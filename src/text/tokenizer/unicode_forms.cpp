@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 
 #include "base/utf8.h"
@@ -54,8 +55,10 @@ void order_marks(std::vector<Character>& characters) {
   for (size_t begin = 0, end = 0; begin < characters.size(); begin = ++end) {
     while (end < characters.size() && characters[end].combining_class != 0) ++end;
     if (end - begin < 2) continue;
-    std::stable_sort(characters.data() + begin, characters.data() + end,
-                     [](Character a, Character b) { return a.combining_class < b.combining_class; });
+    // std::stable_sort would do, but Clang rejects a deprecated call in that of libstdc++ 12.
+    std::multimap<uint8_t, Character> by_class;
+    for (size_t i = begin; i < end; ++i) by_class.emplace(characters[i].combining_class, characters[i]);
+    for (const auto& [combining_class, mark] : by_class) characters[begin++] = mark;
   }
 }
 
