@@ -11,9 +11,9 @@ namespace {
 
 enum class Flow { kNext, kBreak, kContinue };
 
-// `name` is a constant of the template, which outlives the value and ends in a NUL.
+// `name` is a constant of the template, so it outlives the value.
 Value named_if_undefined(Value value, const Value& name) {
-  if (value.is(Kind::kUndefined) && name.is(Kind::kString)) return Value::undefined(name.view().data());
+  if (value.is(Kind::kUndefined) && name.is(Kind::kString)) return Value::undefined(name.text().c_str());
   return value;
 }
 

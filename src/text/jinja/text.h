@@ -14,6 +14,7 @@ class Text {
   explicit Text(std::string_view bytes, bool marked = false) { append(bytes, marked); }
 
   std::string_view view() const { return content_.text; }
+  const char* c_str() const { return content_.text.c_str(); }
   size_t size() const { return content_.text.size(); }
   size_t footprint() const { return size() + content_.literal.size() * sizeof(MarkedText::Range); }
   bool marked_at(size_t offset) const;
