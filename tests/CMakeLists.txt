@@ -14,6 +14,9 @@ foreach(layer base platform kernels format text cache backends engine api compil
   if(sources AND TARGET linnet_${layer})
     add_executable(${layer}_tests ${sources})
     target_link_libraries(${layer}_tests PRIVATE linnet_${layer} test_support)
+    if(layer MATCHES "^(engine|api)$")  # These compile the models that they run.
+      target_link_libraries(${layer}_tests PRIVATE linnet_compiler)
+    endif()
     add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1)
   endif()
 endforeach()

@@ -1,6 +1,7 @@
 #pragma once
 
-// What every function of a C header does at the border: no exception leaves, and structs may be older or newer.
+// What every function of a C header does at the border: no exception leaves, and structs may be older or
+// newer.
 
 #include <algorithm>
 #include <cstring>
@@ -45,7 +46,9 @@ inline Result<std::string_view> view_of(linnet_text text, std::string_view name)
   return std::string_view(letters.data(), letters.size());
 }
 
-inline linnet_text to_c(std::string_view text) { return {text.empty() ? "" : text.data(), text.size()}; }
+inline linnet_text to_c(std::string_view text) {
+  return {text.empty() ? "" : text.data(), text.size()};
+}
 
 // The caller's struct over `fallback`. A shorter one leaves the rest alone. A longer one is from a newer
 // header, and is refused if it sets anything that this library would ignore.
@@ -53,7 +56,8 @@ template <typename Struct>
 Result<Struct> read_struct(const Struct* given, std::string_view name, Struct fallback = {}) {
   if (!given) return fallback;
   if (given->size <= sizeof given->size || given->size > 4096) {
-    return fail(ErrorCode::kInvalidArgument, name, ".size is ", given->size, "; set it to the struct's sizeof");
+    return fail(ErrorCode::kInvalidArgument, name, ".size is ", given->size,
+                "; set it to the struct's sizeof");
   }
   const auto* bytes = reinterpret_cast<const char*>(given);
   const size_t known = std::min(given->size, sizeof(Struct));

@@ -2,9 +2,12 @@
 
 using namespace linnet;
 
-const char* linnet_version() { return LINNET_VERSION; }
+const char* linnet_version() {
+  return LINNET_VERSION;
+}
 
-linnet_status linnet_engine_create(const linnet_engine_options* options, linnet_engine** engine, linnet_error* error) {
+linnet_status linnet_engine_create(const linnet_engine_options* options, linnet_engine** engine,
+                                   linnet_error* error) {
   return guarded(error, [&]() -> Status {
     LINNET_TRY(require_pointer(static_cast<void*>(engine), "engine"));
     *engine = nullptr;
@@ -21,8 +24,14 @@ linnet_status linnet_engine_create(const linnet_engine_options* options, linnet_
   });
 }
 
-void linnet_engine_close(linnet_engine* engine) { delete engine; }
+void linnet_engine_close(linnet_engine* engine) {
+  delete engine;
+}
 
-uint32_t linnet_engine_threads(const linnet_engine* engine) { return engine ? engine->engine->pool().threads() : 0; }
+uint32_t linnet_engine_threads(const linnet_engine* engine) {
+  return engine ? engine->engine->pool().threads() : 0;
+}
 
-const char* linnet_engine_kernels(const linnet_engine* engine) { return engine ? engine->engine->kernels().name : ""; }
+const char* linnet_engine_kernels(const linnet_engine* engine) {
+  return engine ? engine->engine->kernels().name : "";
+}

@@ -10,7 +10,8 @@ Result<Trust> trust_of(const linnet_model_options* options) {
   LINNET_ASSIGN(const auto given, read_struct(options, "linnet_model_options"));
   LINNET_ASSIGN(const auto keys, span_of(given.trusted_keys, given.trusted_key_count, "trusted_keys"));
   if (keys.empty() && !given.trust_any_signer) {
-    return fail(ErrorCode::kInvalidArgument, "name the keys that you trust in trusted_keys, or set trust_any_signer");
+    return fail(ErrorCode::kInvalidArgument,
+                "name the keys that you trust in trusted_keys, or set trust_any_signer");
   }
   Trust trust = {.any_signer = given.trust_any_signer};
   for (const linnet_public_key& key : keys) trust.signers.push_back(std::to_array(key.bytes));
@@ -29,7 +30,8 @@ linnet_status open_model(linnet_engine* engine, const OpenFile& open_file, uint6
     LINNET_ASSIGN(const File file, open_file());
     LINNET_ASSIGN(Container container, Container::open(file, offset, length, trust, engine->engine->pool()));
     std::string description = dump_json(container.describe(false));
-    LINNET_ASSIGN(auto loaded, within(file.name().string(), Model::load(engine->engine, std::move(container))));
+    LINNET_ASSIGN(auto loaded,
+                  within(file.name().string(), Model::load(engine->engine, std::move(container))));
     *model = new linnet_model{std::move(loaded), std::move(description)};
     return {};
   });
@@ -76,12 +78,15 @@ linnet_status linnet_model_open(linnet_engine* engine, const char* path, const l
   return open_model(engine, open_file, 0, 0, options, model, error);
 }
 
-linnet_status linnet_model_open_descriptor(linnet_engine* engine, int descriptor, uint64_t offset, uint64_t length,
-                                           const linnet_model_options* options, linnet_model** model, linnet_error* error) {
+linnet_status linnet_model_open_descriptor(linnet_engine* engine, int descriptor, uint64_t offset,
+                                           uint64_t length, const linnet_model_options* options,
+                                           linnet_model** model, linnet_error* error) {
   return open_model(engine, [&] { return File::borrow(descriptor); }, offset, length, options, model, error);
 }
 
-void linnet_model_close(linnet_model* model) { delete model; }
+void linnet_model_close(linnet_model* model) {
+  delete model;
+}
 
 bool linnet_model_receipt(const linnet_model* model, linnet_receipt* receipt) {
   if (!model || !receipt || !model->model->container().receipt()) return false;
@@ -89,15 +94,20 @@ bool linnet_model_receipt(const linnet_model* model, linnet_receipt* receipt) {
   return true;
 }
 
-linnet_text linnet_model_describe(const linnet_model* model) { return to_c(model ? std::string_view(model->description) : ""); }
+linnet_text linnet_model_describe(const linnet_model* model) {
+  return to_c(model ? std::string_view(model->description) : "");
+}
 
-size_t linnet_model_vocabulary_size(const linnet_model* model) { return model ? model->model->plan().vocabulary() : 0; }
+size_t linnet_model_vocabulary_size(const linnet_model* model) {
+  return model ? model->model->plan().vocabulary() : 0;
+}
 
-linnet_status linnet_tokenize(const linnet_model* model, linnet_text text, uint32_t flags, linnet_token* tokens,
-                              size_t capacity, size_t* count, linnet_error* error) {
+linnet_status linnet_tokenize(const linnet_model* model, linnet_text text, uint32_t flags,
+                              linnet_token* tokens, size_t capacity, size_t* count, linnet_error* error) {
   return guarded(error, [&]() -> Status {
     LINNET_TRY(require_pointer(model, "model"));
-    if (flags & ~uint32_t{LINNET_ADD_SPECIAL | LINNET_PARSE_SPECIAL}) return fail(ErrorCode::kInvalidArgument, "unknown flags: ", flags);
+    if (flags & ~uint32_t{LINNET_ADD_SPECIAL | LINNET_PARSE_SPECIAL})
+      return fail(ErrorCode::kInvalidArgument, "unknown flags: ", flags);
     LINNET_ASSIGN(const auto view, view_of(text, "text"));
     const EncodeOptions options = {(flags & LINNET_ADD_SPECIAL) != 0, (flags & LINNET_PARSE_SPECIAL) != 0};
     LINNET_ASSIGN(const auto found, model->model->tokenizer().encode(view, options));

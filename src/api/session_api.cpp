@@ -16,7 +16,8 @@ struct linnet_session {
 
 namespace {
 
-static_assert(sizeof(TokenValue) == sizeof(linnet_token_value) && offsetof(TokenValue, value) == offsetof(linnet_token_value, value));
+static_assert(sizeof(TokenValue) == sizeof(linnet_token_value) &&
+              offsetof(TokenValue, value) == offsetof(linnet_token_value, value));
 
 // Runs a body that returns Status as the session's one call.
 template <typename Body>
@@ -42,8 +43,10 @@ class CallbackSink final : public ChunkSink {
   bool take(const Chunk& chunk) override {
     if (!options_.on_chunk) return true;
     std::array<linnet_token_value, kMaxTopLogprobs> top;
-    std::ranges::transform(chunk.top_logprobs, top.begin(), [](TokenValue one) { return linnet_token_value{one.token, one.value}; });
-    const linnet_chunk converted = {to_c(chunk.text), chunk.token, chunk.logprob, top.data(), chunk.top_logprobs.size()};
+    std::ranges::transform(chunk.top_logprobs, top.begin(),
+                           [](TokenValue one) { return linnet_token_value{one.token, one.value}; });
+    const linnet_chunk converted = {to_c(chunk.text), chunk.token, chunk.logprob, top.data(),
+                                    chunk.top_logprobs.size()};
     return options_.on_chunk(options_.user, &converted);
   }
 
@@ -52,7 +55,7 @@ class CallbackSink final : public ChunkSink {
 };
 
 linnet_generate_options defaults_of(const Model& model) {
-  const SamplingOptions sampling = model.sampling_defaults();
+  const SamplingOptions sampling = sampling_options_of(model.container().text().sampling);
   return {.size = sizeof(linnet_generate_options),
           .max_tokens = -1,
           .temperature = sampling.temperature,
@@ -65,22 +68,27 @@ linnet_generate_options defaults_of(const Model& model) {
 
 Status generate(linnet_session& handle, std::span<const Token> prompt, bool starts_text,
                 const linnet_generate_options* options, linnet_generate_result* out) {
-  LINNET_ASSIGN(const auto given, read_struct(options, "linnet_generate_options", defaults_of(handle.session->model())));
+  LINNET_ASSIGN(const auto given,
+                read_struct(options, "linnet_generate_options", defaults_of(handle.session->model())));
   if (out && out->size <= sizeof out->size) {
-    return fail(ErrorCode::kInvalidArgument, "linnet_generate_result.size is ", out->size, "; set it to the struct's sizeof");
+    return fail(ErrorCode::kInvalidArgument, "linnet_generate_result.size is ", out->size,
+                "; set it to the struct's sizeof");
   }
-  LINNET_ASSIGN(const auto bias, span_of(reinterpret_cast<const TokenValue*>(given.logit_bias), given.logit_bias_count, "logit_bias"));
+  LINNET_ASSIGN(const auto bias, span_of(reinterpret_cast<const TokenValue*>(given.logit_bias),
+                                         given.logit_bias_count, "logit_bias"));
   LINNET_TRY(span_of(given.stops, given.stop_count, "stops"));
   std::array<std::string_view, TextStream::kMaxStops> stops;
   if (given.stop_count > stops.size()) {
-    return fail(ErrorCode::kLimit, given.stop_count, " stop strings were given, and the limit is ", stops.size());
+    return fail(ErrorCode::kLimit, given.stop_count, " stop strings were given, and the limit is ",
+                stops.size());
   }
   for (size_t i = 0; i < given.stop_count; ++i) {
     LINNET_ASSIGN(stops[i], view_of(given.stops[i], "a stop string"));
   }
   const GenerateOptions wanted = {
-      .sampling = {given.temperature, given.top_k, given.top_p, given.min_p, given.repeat_penalty, given.repeat_last_n,
-                   given.frequency_penalty, given.presence_penalty, given.has_seed ? given.seed : handle.seeds(), bias},
+      .sampling = {given.temperature, given.top_k, given.top_p, given.min_p, given.repeat_penalty,
+                   given.repeat_last_n, given.frequency_penalty, given.presence_penalty,
+                   given.has_seed ? given.seed : handle.seeds(), bias},
       .max_tokens = given.max_tokens < 0 ? SIZE_MAX : static_cast<size_t>(given.max_tokens),
       .stops = std::span(stops).first(given.stop_count),
       .starts_text = starts_text,
@@ -88,7 +96,8 @@ Status generate(linnet_session& handle, std::span<const Token> prompt, bool star
       .logprobs = given.logprobs || given.top_logprobs > 0,
       .top_logprobs = given.top_logprobs};
   CallbackSink sink(given);
-  LINNET_ASSIGN(const GenerateResult result, handle.session->generate(prompt, wanted, sink, handle.cancelled));
+  LINNET_ASSIGN(const GenerateResult result,
+                handle.session->generate(prompt, wanted, sink, handle.cancelled));
   write_struct({.finish_reason = static_cast<linnet_finish_reason>(result.finish_reason),
                 .prompt_tokens = static_cast<uint32_t>(prompt.size()),
                 .cached_tokens = static_cast<uint32_t>(result.cached_tokens),
@@ -109,7 +118,8 @@ linnet_status linnet_session_create(linnet_model* model, const linnet_session_op
     *session = nullptr;
     LINNET_TRY(require_pointer(model, "model"));
     LINNET_ASSIGN(const auto given, read_struct(options, "linnet_session_options"));
-    SessionOptions wanted = {.context = given.context, .batch = given.batch, .float_activations = given.float_activations};
+    SessionOptions wanted = {
+        .context = given.context, .batch = given.batch, .float_activations = given.float_activations};
     if (given.cache) {
       LINNET_ASSIGN(wanted.cache, cache_type_named(given.cache));
     }
@@ -144,15 +154,17 @@ linnet_status linnet_session_reset(linnet_session* session, linnet_error* error)
   });
 }
 
-uint32_t linnet_session_context(const linnet_session* session) { return session ? session->session->context() : 0; }
+uint32_t linnet_session_context(const linnet_session* session) {
+  return session ? session->session->context() : 0;
+}
 
 void linnet_generate_defaults(const linnet_model* model, linnet_generate_options* options) {
   if (model) write_struct(defaults_of(*model->model), options);
 }
 
-linnet_status linnet_session_generate(linnet_session* session, const linnet_token* prompt, size_t prompt_count,
-                                      const linnet_generate_options* options, linnet_generate_result* result,
-                                      linnet_error* error) {
+linnet_status linnet_session_generate(linnet_session* session, const linnet_token* prompt,
+                                      size_t prompt_count, const linnet_generate_options* options,
+                                      linnet_generate_result* result, linnet_error* error) {
   return exclusively(session, error, [&]() -> Status {
     LINNET_ASSIGN(const auto tokens, span_of(prompt, prompt_count, "prompt"));
     return generate(*session, tokens, false, options, result);

@@ -25,7 +25,8 @@ Result<Kernels> kernels_named(std::string_view name) {
 
 Result<std::shared_ptr<Engine>> Engine::create(EngineOptions options) {
   if (options.threads > kMaxThreads) {
-    return fail(ErrorCode::kLimit, options.threads, " threads were asked for, and the limit is ", kMaxThreads);
+    return fail(ErrorCode::kLimit, options.threads, " threads were asked for, and the limit is ",
+                kMaxThreads);
   }
   if (options.threads == 0) options.threads = std::min(usable_cpus(), kMaxDefaultThreads);
   LINNET_ASSIGN(const Kernels kernels, kernels_named(options.kernels));

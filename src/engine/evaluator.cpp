@@ -15,8 +15,10 @@ constexpr size_t kMaxBatch = 4096;
 Result<size_t> choose_context(const Model& model, size_t asked) {
   const TextSettings& text = model.container().text();
   if (asked == 0) return std::min<size_t>(text.trained_context, kDefaultContext);
-  const size_t limit = text.context_is_limit ? std::min<size_t>(text.trained_context, kMaxContext) : kMaxContext;
-  if (asked > limit) return fail(ErrorCode::kLimit, "a context of ", asked, " tokens is past this model's limit of ", limit);
+  const size_t limit =
+      text.context_is_limit ? std::min<size_t>(text.trained_context, kMaxContext) : kMaxContext;
+  if (asked > limit)
+    return fail(ErrorCode::kLimit, "a context of ", asked, " tokens is past this model's limit of ", limit);
   if (asked > text.trained_context) {
     model.engine().log(LogLevel::kWarning, "the model was trained on ", text.trained_context,
                        " tokens of context, and may ramble past that");
@@ -27,18 +29,22 @@ Result<size_t> choose_context(const Model& model, size_t asked) {
 }  // namespace
 
 Result<Evaluator> Evaluator::create(const Model& model, SessionOptions options) {
-  if (options.batch > kMaxBatch) return fail(ErrorCode::kLimit, "a batch of ", options.batch, " tokens is past the limit of ", kMaxBatch);
+  if (options.batch > kMaxBatch)
+    return fail(ErrorCode::kLimit, "a batch of ", options.batch, " tokens is past the limit of ", kMaxBatch);
   LINNET_ASSIGN(options.context, choose_context(model, options.context));
   options.batch = std::min(options.batch ? options.batch : kDefaultBatch, options.context);
   Engine& engine = model.engine();
   engine.log(LogLevel::kInfo, "context: ", options.context, " tokens");
   LINNET_ASSIGN(KvCache cache, KvCache::create(model.plan().caches, options.cache, options.context));
   return Evaluator(model.plan(), options, std::move(cache),
-                   make_cpu_backend({model.container().program(), engine.kernels(), engine.pool(),
+                   make_cpu_backend({model.container().program(),
+                                     engine.kernels(),
+                                     engine.pool(),
                                      {options.batch, options.context, options.float_activations}}));
 }
 
-Evaluator::Evaluator(const Plan& plan, const SessionOptions& options, KvCache cache, std::unique_ptr<Backend> backend)
+Evaluator::Evaluator(const Plan& plan, const SessionOptions& options, KvCache cache,
+                     std::unique_ptr<Backend> backend)
     : plan_(plan),
       context_(options.context),
       batch_(options.batch),
@@ -51,14 +57,17 @@ Evaluator::Evaluator(const Plan& plan, const SessionOptions& options, KvCache ca
 Result<size_t> Evaluator::assign(std::span<const Token> tokens, size_t outputs) {
   if (tokens.empty()) return fail(ErrorCode::kInvalidArgument, "the prompt has no tokens");
   if (tokens.size() > context_) {
-    return fail(ErrorCode::kContextFull, "the prompt has ", tokens.size(), " tokens, and the context holds ", context_);
+    return fail(ErrorCode::kContextFull, "the prompt has ", tokens.size(), " tokens, and the context holds ",
+                context_);
   }
   if (outputs > tokens.size()) {
-    return fail(ErrorCode::kInvalidArgument, "logits were asked for ", outputs, " of ", tokens.size(), " tokens");
+    return fail(ErrorCode::kInvalidArgument, "logits were asked for ", outputs, " of ", tokens.size(),
+                " tokens");
   }
   for (const Token token : tokens) {
     if (static_cast<size_t>(token) >= plan_.vocabulary()) {
-      return fail(ErrorCode::kInvalidArgument, "token ", token, " is outside the vocabulary of ", plan_.vocabulary());
+      return fail(ErrorCode::kInvalidArgument, "token ", token, " is outside the vocabulary of ",
+                  plan_.vocabulary());
     }
   }
   const size_t shared = std::ranges::mismatch(tokens, sequence_).in1 - tokens.begin();

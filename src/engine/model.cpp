@@ -30,10 +30,11 @@ Model::Model(std::shared_ptr<Engine> engine, Container container, Tokenizer toke
   }
 }
 
-bool Model::ends_answer(Token token) const { return std::ranges::count(container_.text().end_tokens, token) > 0; }
+bool Model::ends_answer(Token token) const {
+  return std::ranges::count(container_.text().end_tokens, token) > 0;
+}
 
-SamplingOptions Model::sampling_defaults() const {
-  const SamplingDefaults& stored = container_.text().sampling;
+SamplingOptions sampling_options_of(const SamplingDefaults& stored) {
   return {.temperature = stored.temperature.value_or(0.6f),
           .top_k = stored.top_k.value_or(40),
           .top_p = stored.top_p.value_or(0.9f),

@@ -11,6 +11,9 @@ namespace linnet {
 // Fails as ChatTemplate::parse does, or with kTemplate if there is none.
 Result<ChatTemplate> chat_template_of(const TextSettings& text);
 
+// A model's own defaults over Linnet's.
+SamplingOptions sampling_options_of(const SamplingDefaults& stored);
+
 // A container with its tokenizer and template ready for use. Immutable.
 class Model {
  public:
@@ -25,7 +28,6 @@ class Model {
   // Rows of the head that no token has.
   std::span<const Token> padding_ids() const { return padding_ids_; }
   bool ends_answer(Token token) const;
-  SamplingOptions sampling_defaults() const;
   Result<std::vector<Token>> chat_prompt(const ChatRequest& request) const;
 
  private:

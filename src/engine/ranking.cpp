@@ -7,14 +7,21 @@
 namespace linnet {
 namespace {
 
-size_t buckets_for(size_t rank, size_t vocabulary) { return round_up(std::min(2 * rank + 64, vocabulary), 64); }
+size_t buckets_for(size_t rank, size_t vocabulary) {
+  return round_up(std::min(2 * rank + 64, vocabulary), 64);
+}
 
 }  // namespace
 
-Error not_finite_error() { return fail(ErrorCode::kNumerical, "the model produced a logit that is NaN or infinite"); }
+Error not_finite_error() {
+  return fail(ErrorCode::kNumerical, "the model produced a logit that is NaN or infinite");
+}
 
 Ranking::Ranking(const Kernels& kernels, size_t vocabulary)
-    : kernels_(kernels), maxima_(buckets_for(vocabulary, vocabulary)), tokens_(vocabulary), ranked_(vocabulary) {}
+    : kernels_(kernels),
+      maxima_(buckets_for(vocabulary, vocabulary)),
+      tokens_(vocabulary),
+      ranked_(vocabulary) {}
 
 // The rank-th largest of the buckets' maxima cannot be above the rank-th largest logit.
 Result<float> Ranking::lower_bound(std::span<const float> logits, size_t rank) {
@@ -27,7 +34,9 @@ Result<float> Ranking::lower_bound(std::span<const float> logits, size_t rank) {
   return maxima[rank - 1];
 }
 
-Result<float> Ranking::largest(std::span<const float> logits) { return lower_bound(logits, 1); }
+Result<float> Ranking::largest(std::span<const float> logits) {
+  return lower_bound(logits, 1);
+}
 
 std::span<const Token> Ranking::at_least(std::span<const float> logits, float threshold) {
   threshold = std::max(threshold, std::numeric_limits<float>::lowest());
@@ -39,7 +48,8 @@ Result<std::span<const Token>> Ranking::shortlist(std::span<const float> logits,
   return at_least(logits, threshold);
 }
 
-std::span<const TokenValue> Ranking::best(std::span<const float> logits, std::span<const Token> tokens, size_t count) {
+std::span<const TokenValue> Ranking::best(std::span<const float> logits, std::span<const Token> tokens,
+                                          size_t count) {
   size_t finite = 0;
   for (const Token token : tokens) {
     if (std::isfinite(logits[token])) ranked_[finite++] = {token, logits[token]};

@@ -18,7 +18,9 @@ constexpr float kMinTemperature = 1e-6f;  // Anything colder is greedy, and woul
 class Draw {
  public:
   Draw(const SamplingOptions& options, size_t position, float largest)
-      : key_(mix_bits(mix_bits(options.seed) + position)), largest_(largest), temperature_(options.temperature) {}
+      : key_(mix_bits(mix_bits(options.seed) + position)),
+        largest_(largest),
+        temperature_(options.temperature) {}
 
   void offer(Token token, float logit) {
     const double score = (double{logit} - largest_) / temperature_;
@@ -40,7 +42,9 @@ class Draw {
   Token winner_ = 0;
 };
 
-double weight(float logit, float largest, float temperature) { return std::exp((double{logit} - largest) / temperature); }
+double weight(float logit, float largest, float temperature) {
+  return std::exp((double{logit} - largest) / temperature);
+}
 
 // How many of the ranked tokens it takes to reach `mass`; one more than there are, if they fall short.
 size_t count_to_reach(std::span<const TokenValue> ranked, double mass, float temperature) {
@@ -56,7 +60,9 @@ float min_p_threshold(float largest, const SamplingOptions& options) {
   return options.min_p > 0 ? largest + options.temperature * std::log(options.min_p) : -kInfinity;
 }
 
-Error all_banned() { return fail(ErrorCode::kInvalidArgument, "the logit bias bans every token"); }
+Error all_banned() {
+  return fail(ErrorCode::kInvalidArgument, "the logit bias bans every token");
+}
 
 Status check_range(std::string_view name, float value, float least, float most) {
   if (value >= least && value <= most) return {};
@@ -74,7 +80,8 @@ Status check_sampling(const SamplingOptions& options, size_t vocabulary) {
   LINNET_TRY(check_range("presence_penalty", options.presence_penalty, -1000, 1000));
   for (const auto [token, bias] : options.logit_bias) {
     if (static_cast<size_t>(token) >= vocabulary) {
-      return fail(ErrorCode::kInvalidArgument, "the logit bias names token ", token, ", and the vocabulary has ", vocabulary);
+      return fail(ErrorCode::kInvalidArgument, "the logit bias names token ", token,
+                  ", and the vocabulary has ", vocabulary);
     }
     LINNET_TRY(check_range("a logit bias", bias, -kInfinity, 1e9f));
   }
@@ -95,7 +102,9 @@ void Sampler::adjust(std::span<float> logits, const SamplingOptions& options, st
     }
   };
   if (options.repeat_penalty != 1) {
-    const size_t recent = options.repeat_last_n < 0 ? sequence.size() : std::min<size_t>(options.repeat_last_n, sequence.size());
+    const size_t recent = options.repeat_last_n < 0
+                              ? sequence.size()
+                              : std::min<size_t>(options.repeat_last_n, sequence.size());
     for_each_distinct(sequence.last(recent), [&](float& logit, uint32_t) {
       logit = logit > 0 ? logit / options.repeat_penalty : logit * options.repeat_penalty;
     });
@@ -108,7 +117,8 @@ void Sampler::adjust(std::span<float> logits, const SamplingOptions& options, st
 }
 
 // What top-k and top-p leave, best first.
-Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logits, const SamplingOptions& options) {
+Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logits,
+                                                     const SamplingOptions& options) {
   const bool greedy = options.temperature < kMinTemperature;
   if (greedy || options.top_k > 0) {
     const size_t count = greedy ? 1 : options.top_k;
@@ -116,8 +126,10 @@ Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logi
     const auto ranked = ranking_.best(logits, shortlist, count);
     if (greedy || options.top_p == 1) return ranked;
     double mass = 0;
-    for (const TokenValue& candidate : ranked) mass += weight(candidate.value, ranked[0].value, options.temperature);
-    return ranked.first(std::min(ranked.size(), count_to_reach(ranked, mass * options.top_p, options.temperature)));
+    for (const TokenValue& candidate : ranked)
+      mass += weight(candidate.value, ranked[0].value, options.temperature);
+    return ranked.first(
+        std::min(ranked.size(), count_to_reach(ranked, mass * options.top_p, options.temperature)));
   }
   LINNET_ASSIGN(const float largest, ranking_.largest(logits));
   const double mass = kernels_.sum_exp(logits.data(), logits.size(), largest, 1 / options.temperature);
@@ -125,16 +137,19 @@ Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logi
     LINNET_ASSIGN(const auto shortlist, ranking_.shortlist(logits, count));
     const auto ranked = ranking_.best(logits, shortlist, count);
     const size_t needed = count_to_reach(ranked, mass * options.top_p, options.temperature);
-    if (needed <= ranked.size() || ranked.size() < count) return ranked.first(std::min(needed, ranked.size()));
+    if (needed <= ranked.size() || ranked.size() < count)
+      return ranked.first(std::min(needed, ranked.size()));
   }
 }
 
-Result<Token> Sampler::choose(std::span<const float> logits, const SamplingOptions& options, size_t position) {
+Result<Token> Sampler::choose(std::span<const float> logits, const SamplingOptions& options,
+                              size_t position) {
   if (options.temperature >= kMinTemperature && options.top_k == 0 && options.top_p == 1) {
     LINNET_ASSIGN(const float largest, ranking_.largest(logits));
     if (largest == -kInfinity) return all_banned();
     Draw draw(options, position, largest);
-    for (const Token token : ranking_.at_least(logits, min_p_threshold(largest, options))) draw.offer(token, logits[token]);
+    for (const Token token : ranking_.at_least(logits, min_p_threshold(largest, options)))
+      draw.offer(token, logits[token]);
     return draw.winner();
   }
   LINNET_ASSIGN(const auto ranked, nucleus(logits, options));

@@ -29,7 +29,8 @@ class Sampler {
   Sampler(const Kernels& kernels, size_t vocabulary, std::span<const Token> banned);
 
   // Applies bans, bias and penalties. The last `answered` tokens of `sequence` are the answer so far.
-  void adjust(std::span<float> logits, const SamplingOptions& options, std::span<const Token> sequence, size_t answered);
+  void adjust(std::span<float> logits, const SamplingOptions& options, std::span<const Token> sequence,
+              size_t answered);
   Result<Token> choose(std::span<const float> logits, const SamplingOptions& options, size_t position);
 
   // Writes the log-probabilities of the likeliest tokens, and returns the logarithm of the softmax's divisor.

@@ -6,7 +6,8 @@
 
 namespace linnet {
 
-Result<std::unique_ptr<Session>> Session::create(std::shared_ptr<const Model> model, const SessionOptions& options) {
+Result<std::unique_ptr<Session>> Session::create(std::shared_ptr<const Model> model,
+                                                 const SessionOptions& options) {
   LINNET_ASSIGN(Evaluator evaluator, Evaluator::create(*model, options));
   return std::make_unique<Session>(std::move(model), std::move(evaluator));
 }
@@ -42,7 +43,8 @@ Result<GenerateResult> Session::generate(std::span<const Token> prompt, const Ge
   const Tokenizer& tokenizer = model_->tokenizer();
   LINNET_TRY(check_sampling(options.sampling, logits_.size()));
   if (options.top_logprobs > kMaxTopLogprobs) {
-    return fail(ErrorCode::kLimit, options.top_logprobs, " top log-probabilities were asked for, and the limit is ", kMaxTopLogprobs);
+    return fail(ErrorCode::kLimit, options.top_logprobs,
+                " top log-probabilities were asked for, and the limit is ", kMaxTopLogprobs);
   }
   LINNET_TRY(stream_.start(options.stops, options.starts_text && tokenizer.strips_leading_space()));
   GenerateResult result;
@@ -64,7 +66,8 @@ Result<GenerateResult> Session::generate(std::span<const Token> prompt, const Ge
       ++result.generated_tokens;
       if (!sink.take(*chunk) || cancelled) return FinishReason::kCancelled;
       if (stream_.stopped()) return FinishReason::kStop;
-      if (result.generated_tokens == options.max_tokens || evaluator_.sequence().size() == context()) return FinishReason::kLength;
+      if (result.generated_tokens == options.max_tokens || evaluator_.sequence().size() == context())
+        return FinishReason::kLength;
       evaluator_.append(chunk->token);
     }
   };
@@ -85,11 +88,14 @@ Result<GenerateResult> Session::generate(std::span<const Token> prompt, const Ge
   return result;
 }
 
-Status Session::logits(std::span<const Token> tokens, size_t rows, float* out, const std::atomic<bool>& cancelled) {
+Status Session::logits(std::span<const Token> tokens, size_t rows, float* out,
+                       const std::atomic<bool>& cancelled) {
   LINNET_TRY(evaluator_.assign(tokens, rows));
-  if (!evaluator_.advance(rows, out, cancelled)) return fail(ErrorCode::kCancelled, "cancelled while evaluating");
+  if (!evaluator_.advance(rows, out, cancelled))
+    return fail(ErrorCode::kCancelled, "cancelled while evaluating");
   std::array<float, 64> maxima;
-  if (model_->engine().kernels().bucket_maxima(out, rows * logits_.size(), maxima.size(), maxima.data())) return {};
+  if (model_->engine().kernels().bucket_maxima(out, rows * logits_.size(), maxima.size(), maxima.data()))
+    return {};
   reset();
   return not_finite_error();
 }

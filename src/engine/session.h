@@ -45,21 +45,23 @@ struct GenerateResult {
 // A conversation with a model, for one caller at a time. Allocates nothing once it is made.
 class Session {
  public:
-  static Result<std::unique_ptr<Session>> create(std::shared_ptr<const Model> model, const SessionOptions& options);
+  static Result<std::unique_ptr<Session>> create(std::shared_ptr<const Model> model,
+                                                 const SessionOptions& options);
   Session(std::shared_ptr<const Model> model, Evaluator evaluator);
 
   const Model& model() const { return *model_; }
   size_t context() const { return evaluator_.context(); }
   void reset() { evaluator_.clear(); }
 
-  Result<GenerateResult> generate(std::span<const Token> prompt, const GenerateOptions& options, ChunkSink& sink,
-                                  const std::atomic<bool>& cancelled);
+  Result<GenerateResult> generate(std::span<const Token> prompt, const GenerateOptions& options,
+                                  ChunkSink& sink, const std::atomic<bool>& cancelled);
   // [rows][vocabulary], for the last `rows` tokens.
   Status logits(std::span<const Token> tokens, size_t rows, float* out, const std::atomic<bool>& cancelled);
 
  private:
   // Evaluates what is pending and chooses the next token, with no text yet. Nothing if cancelled.
-  Result<std::optional<Chunk>> step(const GenerateOptions& options, size_t answered, const std::atomic<bool>& cancelled);
+  Result<std::optional<Chunk>> step(const GenerateOptions& options, size_t answered,
+                                    const std::atomic<bool>& cancelled);
 
   std::shared_ptr<const Model> model_;
   Evaluator evaluator_;

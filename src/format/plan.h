@@ -141,6 +141,9 @@ std::vector<TensorId> tensors_of(Op op);
 std::vector<TensorId> matrices_of(const Op& op);
 // Null if it multiplies nothing.
 const Input* input_of(const Op& op);
+inline Input* input_of(Op& op) {
+  return const_cast<Input*>(input_of(std::as_const(op)));
+}
 
 struct BufferUse {
   std::vector<BufferId> reads, writes;

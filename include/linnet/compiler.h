@@ -1,0 +1,39 @@
+/* Linnet's compiler: a library of its own, so that an app that only runs models need not ship it.
+ * The conventions are those of linnet.h. */
+#ifndef LINNET_COMPILER_H
+#define LINNET_COMPILER_H
+
+#include "linnet/linnet.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An Ed25519 seed: 32 random bytes that you keep secret. */
+typedef struct linnet_secret_key {
+  uint8_t bytes[32];
+} linnet_secret_key;
+
+LINNET_API void linnet_key_generate(linnet_secret_key* key);
+LINNET_API void linnet_key_public(const linnet_secret_key* key, linnet_public_key* public_key);
+
+typedef struct linnet_compile_options {
+  size_t size;
+  const char* source; /* A folder in Hugging Face's layout. */
+  const char* output;
+  const linnet_secret_key* key;
+  const char* weights; /* "q4" (NULL), "q8" or "f32". */
+  uint32_t threads;    /* 0: as linnet_engine_options. Never changes the output. */
+  /* Called often, on the caller's thread. Return false to cancel. May be NULL. */
+  bool (*on_progress)(void* user, linnet_text stage, uint64_t done, uint64_t total);
+  void* user;
+} linnet_compile_options;
+
+/* Blocks until it is done. The output appears whole or not at all. Calls may overlap. */
+LINNET_API linnet_status linnet_compile(const linnet_compile_options* options, linnet_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

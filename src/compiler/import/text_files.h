@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/json_fwd.h"
+#include "format/directory.h"
+#include "platform/file.h"
+
+namespace linnet {
+
+// All that a source folder says about text.
+struct TextFiles {
+  std::vector<uint8_t> tokenizer;  // The container's section.
+  TextSettings settings;           // All but the context's length.
+  std::string licence;             // From the model card.
+};
+
+Result<TextFiles> import_text_files(const Path& folder, const Json& config);
+
+}  // namespace linnet

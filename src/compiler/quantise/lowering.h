@@ -1,0 +1,28 @@
+#pragma once
+
+// Turns the graph's operations into those of the compiled model.
+
+#include "compiler/calibration/statistics.h"
+#include "compiler/planning/piece.h"
+#include "compiler/quantise/matrix.h"
+
+namespace linnet {
+
+// The type of each of the graph's tensors. A quantised head also gets a screen.
+using Mix = std::vector<WeightType>;
+
+// Operation `index` as it is in the source. If `only_tokens` are given, an embedding has just their rows.
+Result<Piece> lower_float(const Workshop& workshop, size_t index, std::span<const Sample> only_tokens = {});
+
+// A linear or gated operation.
+Result<Piece> lower_layer(const Workshop& workshop, size_t index, const Mix& mix,
+                          const ColumnTransform& transform, const Feedback* feedback);
+Result<ColumnTransform> layer_transform(const Workshop& workshop, size_t index,
+                                        std::span<const float> mean_square);
+
+// An embedding that is not tied.
+Result<Piece> lower_embedding(const Workshop& workshop, const Mix& mix);
+// The head, with the embedding if they are tied.
+Result<Piece> lower_head(const Workshop& workshop, const Mix& mix, const InputStatistics& statistics);
+
+}  // namespace linnet

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "compiler/import/source.h"
+#include "compiler/quantise/panel.h"
+#include "engine/engine.h"
+
+namespace linnet {
+
+// What every step of a compile works with.
+struct Workshop {
+  const Source& source;
+  Engine& engine;
+  std::function<Status()> proceed;  // Called often, on the compiling thread. Fails once it is cancelled.
+};
+
+// Rows are stored as rotate((row - centre) * scales), and the runtime undoes it on their input.
+// Scaling gives precision to the columns that meet large activations; rotating spreads outliers.
+struct ColumnTransform {
+  std::vector<float> scales;  // Empty for none.
+  std::vector<float> centre;  // Empty for none.
+  bool rotate = false;
+
+  // From the mean square of each column's activations and weights. Random signs keep a steady input from
+  // rotating into one spike.
+  static ColumnTransform balance(std::span<const float> activations, std::span<const float> weights);
+
+  // `gain` / scales, where an empty gain is all ones.
+  std::vector<float> divide(std::vector<float> gain) const;
+};
+
+struct ColumnMoments {
+  std::vector<float> mean, mean_square;
+};
+// Over the rows of all these matrices, which have the same columns.
+Result<ColumnMoments> column_moments(const Workshop& workshop, std::span<const TensorId> matrices);
+
+// Up to 16 neighbouring rows of a matrix.
+struct RowBlock {
+  size_t first_row;
+  std::span<const float> original;  // [row][columns]
+  std::span<float> transformed;     // [row][padded columns]
+  PanelQuantiser& quantiser;
+
+  // Codes `transformed` into its place in a matrix.
+  void write(const Tensor& tensor, uint8_t* matrix, const Feedback* feedback = nullptr) const;
+};
+
+// Reads a matrix on all threads. No more than a block of it for each is ever in memory.
+Status for_each_block(const Workshop& workshop, TensorId matrix, const ColumnTransform& transform,
+                      const std::function<void(const RowBlock&)>& visit);
+
+}  // namespace linnet
