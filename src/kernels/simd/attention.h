@@ -70,6 +70,7 @@ void attend(const AttentionSpan& span) {
     }
     float* results = span.results + row * result_stride;
     for (size_t at = first; at < end; at += kTileTokens) {
+      if (!span.tiles[at / kTileTokens]) continue;
       multiply<S, kHalves>({span.queries + row * span.head_size, span.head_size, rows,
                             span.tiles[at / kTileTokens], kTileTokens,
                             lesser(kTileTokens, round_up(end - at, 16)), span.head_size, scores + at,
@@ -80,6 +81,7 @@ void attend(const AttentionSpan& span) {
                       results + i * result_stride + padded);
     }
     for (size_t at = first; at < end; at += kTileTokens) {
+      if (!span.tiles[at / kTileTokens]) continue;
       multiply<S, kHalves>({scores + at, kSpanTokens, rows,
                             span.tiles[at / kTileTokens] + shape.values_offset(), padded, padded,
                             lesser(kTileTokens, end - at), results, result_stride, at != first});
