@@ -1,0 +1,86 @@
+#include "platform/thread_pool.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <chrono>
+
+namespace linnet {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Counts without atomics, so that TSan also checks that a job's writes reach its caller.
+bool runs_each_chunk_once(ThreadPool& pool, size_t chunks) {
+  std::vector<int> runs(chunks);
+  pool.run(chunks, [&](size_t chunk, size_t thread) { runs[chunk] += thread < pool.threads() ? 1 : 2; });
+  return runs == std::vector<int>(chunks, 1);
+}
+
+// Gives up after so long that only a hang can cause it.
+template <typename Condition>
+bool eventually(const Condition& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + 30s;
+  while (!holds() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(100us);
+  return holds();
+}
+
+TEST(ThreadPool, RunsEachChunkOnce) {
+  for (const size_t threads : {1, 2, 3, 5}) {
+    ThreadPool pool(threads);
+    for (const size_t chunks : {0, 1, 2, 3, 4, 5, 31, 1000})
+      EXPECT_TRUE(runs_each_chunk_once(pool, chunks)) << chunks << " chunks on " << threads;
+  }
+}
+
+TEST(ThreadPool, RunsManyJobsWithAndWithoutPauses) {
+  ThreadPool pool(3);
+  for (size_t job = 0; job < 5000; ++job) {
+    if (job % 500 == 0) std::this_thread::sleep_for(1ms);  // Lets the workers fall asleep.
+    ASSERT_TRUE(runs_each_chunk_once(pool, job % 13)) << job;
+  }
+}
+
+TEST(ThreadPool, ServesSeveralCallers) {
+  ThreadPool pool(3);
+  std::atomic<int> good = 0;
+  std::vector<std::thread> callers(4);
+  for (std::thread& caller : callers) {
+    caller = std::thread([&] {
+      for (size_t job = 0; job < 300; ++job) good += runs_each_chunk_once(pool, job % 17);
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(good, 4 * 300);
+}
+
+TEST(ThreadPool, WakesEveryWorkerAndGivesEachItsOwnNumber) {
+  ThreadPool pool(4);
+  std::this_thread::sleep_for(5ms);
+  std::atomic<int> arrived = 0;
+  std::vector<size_t> threads(4);
+  pool.run(4, [&](size_t chunk, size_t thread) {
+    threads[chunk] = thread;
+    ++arrived;
+    EXPECT_TRUE(eventually([&] { return arrived == 4; }));
+  });
+  std::ranges::sort(threads);
+  EXPECT_EQ(threads, (std::vector<size_t>{0, 1, 2, 3}));
+}
+
+TEST(ThreadPool, AStalledWorkerHoldsUpOnlyItsChunk) {
+  ThreadPool pool(2);
+  std::atomic<bool> stalled = false;
+  std::atomic<int> done = 0;
+  pool.run(40, [&](size_t, size_t thread) {
+    if (thread == 1 && !stalled.exchange(true)) {
+      EXPECT_TRUE(eventually([&] { return done == 39; }));
+    }
+    EXPECT_TRUE(eventually([&] { return stalled.load(); }));
+    ++done;
+  });
+  EXPECT_EQ(done, 40);
+}
+
+}  // namespace
+}  // namespace linnet
