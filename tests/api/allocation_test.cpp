@@ -1,0 +1,145 @@
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <thread>
+
+#include "client.h"
+
+namespace {
+
+// Of the whole program, on any thread. operator new goes through malloc, or through the sanitizer.
+std::atomic<size_t> allocations = 0;
+
+}  // namespace
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define LINNET_SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define LINNET_SANITIZED
+#endif
+#endif
+
+extern "C" {
+#ifdef LINNET_SANITIZED
+
+int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void*, size_t),
+                                              void (*)(const volatile void*));
+
+static void hook_allocator() {
+  [[maybe_unused]] static const int installed = __sanitizer_install_malloc_and_free_hooks(
+      [](const volatile void*, size_t) { allocations.fetch_add(1, std::memory_order_relaxed); },
+      [](const volatile void*) {});
+}
+
+#else
+
+void* __libc_malloc(size_t);
+void* __libc_calloc(size_t, size_t);
+void* __libc_realloc(void*, size_t);
+void* __libc_memalign(size_t, size_t);
+
+LINNET_API void* malloc(size_t size) noexcept {
+  ++allocations;
+  return __libc_malloc(size);
+}
+LINNET_API void* calloc(size_t count, size_t size) noexcept {
+  ++allocations;
+  return __libc_calloc(count, size);
+}
+LINNET_API void* realloc(void* old, size_t size) noexcept {
+  ++allocations;
+  return __libc_realloc(old, size);
+}
+LINNET_API void* aligned_alloc(size_t alignment, size_t size) noexcept {
+  ++allocations;
+  return __libc_memalign(alignment, size);
+}
+LINNET_API int posix_memalign(void** out, size_t alignment, size_t size) noexcept {
+  *out = aligned_alloc(alignment, size);
+  return *out ? 0 : ENOMEM;
+}
+
+static void hook_allocator() {}  // The linker has done it.
+
+#endif
+}
+
+namespace linnet::testing {
+namespace {
+
+template <typename Work>
+size_t allocations_in(const Work& work) {
+  hook_allocator();
+  const size_t before = allocations;
+  work();
+  return allocations - before;
+}
+
+TEST(Allocation, TheHookSeesEveryKindOnAnyThread) {
+  const auto allocate = [] {
+    void* volatile block = std::malloc(10);
+    std::free(block);
+    block = ::operator new(10);
+    ::operator delete(block);
+    block = ::operator new(10, std::align_val_t{64});
+    ::operator delete(block, std::align_val_t{64});
+  };
+  EXPECT_EQ(allocations_in(allocate), 3);
+  const size_t for_a_thread = allocations_in([] { std::thread([] {}).join(); });
+  EXPECT_GE(allocations_in([&] { std::thread([&] { allocate(), allocate(); }).join(); }), for_a_thread + 3);
+}
+
+// Between them they take every path of the sampler.
+std::vector<linnet_generate_options> every_option() {
+  static const linnet_token_value kBias[] = {{'a', 2}, {'b', -100}};
+  static const linnet_text kStops[] = {text("a stop string that is too long for a small string"),
+                                       text("a\1\2")};
+  std::vector<linnet_generate_options> all(5, greedy(6));
+  for (size_t i = 1; i < all.size(); ++i) all[i].temperature = 1.5f;
+  all[2].top_p = 0.99f;
+  all[3].min_p = 0.05f;
+  linnet_generate_options& last = all.back();
+  last.top_k = 100;
+  last.top_p = 0.9f;
+  last.repeat_penalty = 1.2f;
+  last.frequency_penalty = last.presence_penalty = 0.5f;
+  last.has_seed = last.logprobs = true;
+  last.top_logprobs = 64;
+  last.logit_bias = kBias;
+  last.stops = kStops;
+  last.logit_bias_count = last.stop_count = 2;
+  return all;
+}
+
+TEST(Allocation, NoneInPrefillDecodeSamplingOrDetokenising) {
+  const Tokens prompt = random_tokens(260);
+  std::vector<linnet_generate_options> requests = every_option();
+  std::vector<float> logits(3 * kVocabulary);
+  for (const char* tier : tier_names()) {
+    for (const std::string weights : {"f32", "q8", "q4"}) {
+      Client client(tiny_model(weights), {.cache = weights == "f32" ? "f32" : "f16"},
+                    {.threads = 3, .kernels = tier});
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));  // A sanitizer allocates as a thread starts.
+      linnet_session* session = client.session.get();
+      size_t chunks = 0;
+      const size_t seen = allocations_in([&] {
+        for (linnet_generate_options& options : requests) {
+          options.user = &chunks;
+          options.on_chunk = [](void* user, const linnet_chunk*) {
+            return ++*static_cast<size_t*>(user) > 0;
+          };
+          client.must(linnet_session_generate(session, prompt.data(), prompt.size(), &options, nullptr,
+                                              &client.error));
+        }
+        client.must(linnet_session_reset(session, &client.error));
+        client.must(linnet_session_logits(session, prompt.data(), 9, 3, logits.data(), &client.error));
+      });
+      EXPECT_EQ(seen, 0) << tier << ", " << weights;
+      EXPECT_GE(chunks, 6 * requests.size());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace linnet::testing
