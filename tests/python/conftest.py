@@ -30,3 +30,17 @@ def smollm2():
 
     wanted = ["config.json", "generation_config.json", "token*.json", "special*.json", "model.safetensors"]
     return Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=wanted))
+
+
+@pytest.fixture(scope="session")
+def linnet(build):
+    """The runtime and the compiler, loaded from their shared libraries."""
+    from c_api import Linnet
+
+    return Linnet(build)
+
+
+@pytest.fixture(scope="session")
+def tiers(linnet):
+    """The names of the kernel tiers that this CPU can run."""
+    return linnet.tiers()

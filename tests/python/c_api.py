@@ -1,0 +1,181 @@
+"""The two shared libraries through ctypes, as any foreign caller would see them."""
+
+import ctypes as c
+import json
+import os
+
+import numpy as np
+
+TEMPLATE = 14
+
+
+class LinnetError(Exception):
+    def __init__(self, status, message):
+        super().__init__(message)
+        self.status = status
+
+
+class Text(c.Structure):
+    _fields_ = [("data", c.POINTER(c.c_char)), ("length", c.c_size_t)]
+
+    @classmethod
+    def of(cls, string):
+        data = string.encode()
+        return cls(c.create_string_buffer(data), len(data))
+
+    def __str__(self):
+        return c.string_at(self.data, self.length).decode()
+
+
+def struct(**fields):
+    """A struct may stop after the last field that the tests use, since it begins with its size."""
+    return type("Struct", (c.Structure,), {"_fields_": list(fields.items())})
+
+
+def sized(kind, **values):
+    return kind(size=c.sizeof(kind), **values)
+
+
+Message = struct(role=Text, content=Text)
+TokenValue = struct(token=c.c_int32, value=c.c_float)
+Chunk = struct(text=Text, token=c.c_int32)
+OnChunk = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.POINTER(Chunk))
+Chat = struct(size=c.c_size_t, messages=c.POINTER(Message), message_count=c.c_size_t, template_variables=Text)
+EngineOptions = struct(size=c.c_size_t, threads=c.c_uint32, kernels=c.c_char_p)
+ModelOptions = struct(size=c.c_size_t, keys=c.c_void_p, key_count=c.c_size_t, trust_any_signer=c.c_bool)
+SessionOptions = struct(
+    size=c.c_size_t, context=c.c_uint32, batch=c.c_uint32, cache=c.c_char_p, float_activations=c.c_bool
+)
+GenerateOptions = struct(
+    size=c.c_size_t,
+    max_tokens=c.c_int32,
+    temperature=c.c_float,
+    top_k=c.c_uint32,
+    top_p=c.c_float,
+    min_p=c.c_float,
+    repeat_penalty=c.c_float,
+    repeat_last_n=c.c_int32,
+    frequency_penalty=c.c_float,
+    presence_penalty=c.c_float,
+    has_seed=c.c_bool,
+    seed=c.c_uint64,
+    logit_bias=c.POINTER(TokenValue),
+    logit_bias_count=c.c_size_t,
+    stops=c.POINTER(Text),
+    stop_count=c.c_size_t,
+    ignore_end_tokens=c.c_bool,
+    logprobs=c.c_bool,
+    top_logprobs=c.c_uint32,
+    on_chunk=OnChunk,
+    user=c.c_void_p,
+)
+CompileOptions = struct(
+    size=c.c_size_t, source=c.c_char_p, output=c.c_char_p, key=c.c_char_p, weights=c.c_char_p
+)
+
+
+def call(function, *arguments):
+    error = c.create_string_buffer(1024)
+    if status := function(*arguments, error):
+        raise LinnetError(status, error.value.decode())
+
+
+def create(function, *arguments):
+    handle = c.c_void_p()
+    call(function, *arguments, c.byref(handle))
+    return handle
+
+
+def token_array(tokens):
+    return (c.c_int32 * len(tokens))(*tokens), c.c_size_t(len(tokens))
+
+
+def chat_of(messages):
+    items = [Message(Text.of(message["role"]), Text.of(message["content"])) for message in messages]
+    return sized(Chat, messages=(Message * len(items))(*items), message_count=len(items))
+
+
+class Linnet:
+    def __init__(self, build):
+        self.runtime = c.CDLL(build / "lib" / "liblinnet.so")
+        self.compiler = c.CDLL(build / "lib" / "liblinnet_compiler.so")
+        self.runtime.linnet_model_describe.restype = Text
+        self.runtime.linnet_model_vocabulary_size.restype = c.c_size_t
+
+    def compile(self, source, output, weights="f32"):
+        paths = {"source": os.fsencode(source), "output": os.fsencode(output)}
+        options = sized(CompileOptions, key=bytes(range(32)), weights=weights.encode(), **paths)
+        call(self.compiler.linnet_compile, c.byref(options))
+        return output
+
+    def engine(self, tier):
+        options = sized(EngineOptions, kernels=tier and tier.encode())
+        return create(self.runtime.linnet_engine_create, c.byref(options))
+
+    def tiers(self):
+        """The refusal of an unknown tier lists those that this CPU has."""
+        try:
+            self.engine("unknown")
+        except LinnetError as error:
+            return str(error).partition("it has ")[2].split(", ")
+
+    def open(self, path, tier=None, cache="f32", **options):
+        return Session(self, path, tier, sized(SessionOptions, cache=cache.encode(), **options))
+
+
+class Session:
+    """A model and one session on it, closed when the last reference goes."""
+
+    def __init__(self, linnet, path, tier, options):
+        self.api, self.model, self.session = linnet.runtime, None, None
+        engine = linnet.engine(tier)
+        try:
+            trust = sized(ModelOptions, trust_any_signer=True)
+            self.model = create(self.api.linnet_model_open, engine, os.fsencode(path), c.byref(trust))
+        finally:
+            self.api.linnet_engine_close(engine)
+        self.session = create(self.api.linnet_session_create, self.model, c.byref(options))
+
+    def __del__(self):
+        self.api.linnet_session_close(self.session)
+        self.api.linnet_model_close(self.model)
+
+    def describe(self):
+        return json.loads(str(self.api.linnet_model_describe(self.model)))
+
+    def context(self):
+        return self.api.linnet_session_context(self.session)
+
+    def defaults(self):
+        options = sized(GenerateOptions)
+        self.api.linnet_generate_defaults(self.model, c.byref(options))
+        return options
+
+    def logits(self, tokens, rows=None):
+        shape = (rows or len(tokens), self.api.linnet_model_vocabulary_size(self.model))
+        out = np.empty(shape, np.float32)
+        arguments = (*token_array(tokens), c.c_size_t(len(out)), c.c_void_p(out.ctypes.data))
+        call(self.api.linnet_session_logits, self.session, *arguments)
+        return out
+
+    def tokenize_chat(self, messages):
+        (tokens, capacity), count = token_array([0] * 4096), c.c_size_t()
+        chat = chat_of(messages)
+        call(self.api.linnet_tokenize_chat, self.model, c.byref(chat), tokens, capacity, c.byref(count))
+        return tokens[: count.value]
+
+    def chat(self, messages, bias=(), **settings):
+        """The text and the tokens of a greedy answer. `bias` holds pairs of a token and a value."""
+        pieces, tokens = [], []
+
+        @OnChunk
+        def collect(_, chunk):
+            pieces.append(str(chunk[0].text))
+            tokens.append(chunk[0].token)
+            return True
+
+        options = sized(GenerateOptions, top_p=1, repeat_penalty=1, on_chunk=collect, **settings)
+        options.logit_bias, options.logit_bias_count = (TokenValue * len(bias))(*bias), len(bias)
+        chat = chat_of(messages)
+        call(self.api.linnet_session_chat, self.session, c.byref(chat), c.byref(options), None)
+        return "".join(pieces), [token for token in tokens if token >= 0]
