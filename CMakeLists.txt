@@ -67,5 +67,6 @@ endif()
 
 if(LINNET_TESTS)
   enable_testing()
+  add_subdirectory(benchmarks)
   add_subdirectory(tests)
 endif()
