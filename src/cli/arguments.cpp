@@ -1,0 +1,261 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "cli/commands.h"
+
+namespace linnet::cli {
+namespace {
+
+constexpr uint32_t kMaxCount = 1u << 24;
+constexpr const char* kModelHelp = "A .linnet file or an installed name";
+constexpr const char* kKeyFileHelp = "Sign with this secret key, not with your own";
+
+// CLI11's own conversions read 010 as octal and depend on the locale.
+template <typename T>
+T parse_number(std::string_view text, T least, T most) {
+  T value{};
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (problem == std::errc() && end == text.data() + text.size() && value >= least && value <= most) {
+    return value;
+  }
+  std::string wanted = std::is_integral_v<T> ? "a whole number" : "a number";
+  if (most != std::numeric_limits<T>::max()) {
+    wanted += concat(" from ", least, " to ", most);
+  } else if (least > std::numeric_limits<T>::lowest()) {
+    wanted += concat(" of at least ", least);
+  }
+  throw CLI::ValidationError(concat("expected ", wanted, ", not \"", text, '"'));
+}
+
+linnet_token_value parse_logit_bias(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == text.npos) throw CLI::ValidationError(concat("expected ID=VALUE, not \"", text, '"'));
+  return {parse_number<int32_t>(text.substr(0, equals), 0, INT32_MAX),
+          parse_number(text.substr(equals + 1), -INFINITY, std::numeric_limits<float>::max())};
+}
+
+template <typename T>
+struct Unwrapped {
+  using Type = T;
+};
+template <typename T>
+struct Unwrapped<std::optional<T>> {
+  using Type = T;
+};
+
+// Declares one command's arguments. Targets must outlive the parse.
+class Arguments {
+ public:
+  Arguments(CLI::App& parent, const char* name, const char* help)
+      : app_(*parent.add_subcommand(name, help)) {}
+
+  CLI::App& app() { return app_; }
+
+  // `take` sees each occurrence in turn, so that a later one overrides an earlier one or adds to it.
+  CLI::Option* value(const char* name, const char* kind, const char* help,
+                     const std::function<void(std::string)>& take) {
+    CLI::Option* option = app_.add_option(name)->description(help)->type_name(kind)->each(take);
+    return option->get_positional() ? option : option->take_all();
+  }
+
+  // A file or a name, which cannot be empty.
+  CLI::Option* word(const char* name, const char* kind, std::string& target, const char* help) {
+    return value(name, kind, help, [&target](std::string text) {
+      if (text.empty()) throw CLI::ValidationError("it cannot be empty");
+      target = std::move(text);
+    });
+  }
+
+  CLI::Option* text(const char* name, std::optional<std::string>& target, const char* help) {
+    return value(name, "TEXT", help, [&target](std::string text) { target = std::move(text); });
+  }
+
+  template <typename Target, typename T = typename Unwrapped<Target>::Type>
+  CLI::Option* number(const char* name, Target& target, const char* help,
+                      std::type_identity_t<T> least = std::numeric_limits<T>::lowest(),
+                      std::type_identity_t<T> most = std::numeric_limits<T>::max()) {
+    return value(
+        name, std::is_integral_v<T> ? "N" : "X", help,
+        [&target, least, most](const std::string& text) { target = parse_number(text, least, most); });
+  }
+
+  CLI::Option* flag(const char* name, bool& target, const char* help) {
+    return app_.add_flag(name, target, help);
+  }
+
+  void positional(const char* name, std::string& target, const char* help) {
+    word(name, "", target, help)->required();
+  }
+  CLI::Option* json(bool& target) { return flag("--json", target, "Print one JSON object"); }
+  void threads(uint32_t& target) { number("--threads", target, "Threads to use (0: choose)", 0, 256); }
+
+ private:
+  CLI::App& app_;
+};
+
+void declare_runtime(Arguments& add, RuntimeOptions& options) {
+  add.threads(options.threads);
+  add.word("--kernels", "TIER", options.kernels, "Such as scalar or avx2 (default: the best for this CPU)");
+  add.value("--activations", "int8|f32", "What quantised weights multiply (default: int8)",
+            [&options](const std::string& text) {
+              if (text != "int8" && text != "f32") {
+                throw CLI::ValidationError(concat("expected int8 or f32, not \"", text, '"'));
+              }
+              options.float_activations = text == "f32";
+            });
+  add.word("--cache", "TYPE", options.cache, "The KV cache's type: f16 (default) or f32");
+  add.number("--batch", options.batch, "Tokens in one pass over the weights (0: choose)", 0, kMaxCount);
+}
+
+void declare_sampling(Arguments& add, SamplingOptions& options) {
+  add.number("--max-tokens", options.max_tokens, "The longest answer (-1: no limit)", -1);
+  add.value("--stop", "TEXT", "End the answer before this text; may be repeated",
+            [&options](std::string text) { options.stops.push_back(std::move(text)); });
+  add.number("--temperature", options.temperature, "Randomness (0: always the likeliest token)", 0);
+  add.number("--top-k", options.top_k, "Keep the N likeliest tokens (0: off)");
+  add.number("--top-p", options.top_p, "Keep the likeliest tokens up to this mass (1: off)", 0, 1);
+  add.number("--min-p", options.min_p, "Drop tokens below this share of the likeliest (0: off)", 0, 1);
+  add.number("--repeat-penalty", options.repeat_penalty, "Discourage recent tokens (1: off)", 0);
+  add.number("--repeat-last-n", options.repeat_last_n, "How far back that looks (-1: all the way)", -1);
+  add.number("--frequency-penalty", options.frequency_penalty, "Subtracted for each use in the answer");
+  add.number("--presence-penalty", options.presence_penalty, "Subtracted once a token is in the answer");
+  add.value("--logit-bias", "ID=VALUE", "Add to a token's logit (-inf bans it); may be repeated",
+            [&options](const std::string& text) { options.logit_bias.push_back(parse_logit_bias(text)); });
+  add.number("--seed", options.seed, "Make sampling repeatable");
+}
+
+void declare(Arguments& add, RunOptions& options) {
+  add.positional("MODEL", options.model,
+                 "A .linnet file, an installed name, or a folder or Hugging Face name to install first");
+  add.text("PROMPT", options.prompt, "Without it: a chat on a terminal, and otherwise standard input");
+  CLI::Option* system = add.text("--system", options.system, "The system message");
+  add.flag("--raw", options.raw, "Continue the prompt as it is, with no chat template")->excludes(system);
+  declare_sampling(add, options.sampling);
+  add.number("--context", options.runtime.context, "Tokens kept (0: the model's, up to 4096)", 0, kMaxCount);
+  declare_runtime(add, options.runtime);
+  add.flag("--verbose", options.verbose, "Report speed and memory after each answer");
+  CLI::Option* json = add.json(options.json);
+  add.number("--logprobs", options.sampling.logprobs, "Add log-probabilities, with the N likeliest", 0, 64)
+      ->needs(json);
+  add.app().footer("Sampling flags that are not given keep the model's own defaults.");
+}
+
+void declare(Arguments& add, CompileCommandOptions& options) {
+  add.positional("SOURCE", options.source, "A folder in Hugging Face's layout, or a Hugging Face name");
+  add.word("-o,--output", "FILE", options.output, "The .linnet file to write")->required();
+  add.word("--weights", "TYPE", options.weights, "q4 (default), q8 or f32");
+  add.word("--key", "FILE", options.key, kKeyFileHelp);
+  add.threads(options.threads);
+  add.json(options.json);
+}
+
+void declare(Arguments& add, ShowOptions& options) {
+  add.positional("MODEL", options.model, kModelHelp);
+  add.flag("--plan", options.plan, "List the operations and their buffers");
+  add.flag("--tensors", options.tensors, "List the tensors");
+  add.json(options.json);
+}
+
+void declare(Arguments& add, VerifyOptions& options) {
+  add.positional("MODEL", options.model, kModelHelp);
+}
+
+void declare(Arguments& add, SignOptions& options) {
+  add.positional("MODEL", options.model, kModelHelp);
+  add.word("--key", "FILE", options.key, kKeyFileHelp);
+  add.word("-o,--output", "FILE", options.output, "Write a copy, and leave MODEL as it is");
+}
+
+void declare(Arguments& add, KeysOptions& options) {
+  const auto action = [&](KeysOptions::Action chosen, const char* name, const char* help) {
+    Arguments arguments(add.app(), name, help);
+    arguments.app().callback([&options, chosen] { options.action = chosen; });
+    return arguments;
+  };
+  const char* key_help = "64 hex digits, or a public key file";
+  action(KeysOptions::kList, "list", "List the trusted keys (the default)");
+  action(KeysOptions::kGenerate, "generate", "Write a new secret key, and print its public key")
+      .positional("FILE", options.file, "A file that does not exist yet");
+  action(KeysOptions::kExport, "export", "Print your public key, for others to trust");
+  Arguments trust = action(KeysOptions::kTrust, "trust", "Accept models that this key signed");
+  trust.positional("KEY", options.key, key_help);
+  trust.word("--label", "TEXT", options.label, "A reminder of whose key it is");
+  action(KeysOptions::kUntrust, "untrust", "Stop accepting them").positional("KEY", options.key, key_help);
+}
+
+void declare(Arguments& add, TokenizeOptions& options) {
+  add.positional("MODEL", options.model, kModelHelp);
+  add.flag("--add-special", options.add_special, "Add what the tokenizer puts around a text");
+  add.flag("--parse-special", options.parse_special, "Turn a control token's spelling into that token");
+  add.json(options.json);
+}
+
+void declare(Arguments& add, EvalOptions& options) {
+  add.positional("MODEL", options.model, kModelHelp);
+  add.word("--text", "FILE", options.text, "The text to score")->required();
+  add.word("--reference", "SOURCE", options.reference, "Compare with this source or .linnet file");
+  add.number("--window", options.window, "Tokens scored from an empty cache (default: 512)", 2, kMaxCount);
+  add.number("--windows", options.windows, "Score only the first N windows", 1);
+  add.word("--save-logits", "FILE.npy", options.save_logits, "Write float32 logits, a row for each token");
+  declare_runtime(add, options.runtime);
+  add.json(options.json);
+}
+
+void declare(Arguments& add, BenchOptions& options) {
+  add.positional("MODEL", options.model, kModelHelp);
+  add.number("--prompt", options.prompt, "Tokens to prefill (default: 512; 0: skip)", 0, kMaxCount);
+  add.number("--generate", options.generate, "Tokens to decode (default: 64; 0: skip)", 0, kMaxCount);
+  add.number("--depth", options.depth, "Tokens already in the cache (default: 0)", 0, kMaxCount);
+  add.number("--repeat", options.repeat, "Timed runs, after one warm-up (default: 5)", 1, kMaxCount);
+  declare_runtime(add, options.runtime);
+  add.json(options.json);
+}
+
+template <typename Options>
+void add_command(CLI::App& app, std::optional<Command>& chosen, const char* name, const char* help) {
+  const auto options = std::make_shared<Options>();
+  Arguments arguments(app, name, help);
+  declare(arguments, *options);
+  arguments.app().callback([options, &chosen] { chosen = *options; });
+}
+
+}  // namespace
+
+Result<Command> parse_arguments(int count, const char* const* arguments) {
+  std::optional<Command> chosen;
+  CLI::App app("Linnet runs language models on your own device.", "linnet");
+  app.require_subcommand(0, 1);
+  app.set_version_flag("--version", concat("linnet ", linnet_version()), "Print the version");
+  add_command<RunOptions>(app, chosen, "run", "Chat with a model, or answer one prompt");
+  add_command<CompileCommandOptions>(app, chosen, "compile", "Turn a model into a signed .linnet file");
+  add_command<ShowOptions>(app, chosen, "show", "Describe a model");
+  add_command<VerifyOptions>(app, chosen, "verify", "Check a model's every byte, and its signer");
+  add_command<SignOptions>(app, chosen, "sign", "Sign a model with another key");
+  add_command<KeysOptions>(app, chosen, "keys", "Manage signing keys and trust");
+  add_command<TokenizeOptions>(app, chosen, "tokenize", "Print the token ids of standard input");
+  add_command<EvalOptions>(app, chosen, "eval", "Measure perplexity, and the distance from a reference");
+  add_command<BenchOptions>(app, chosen, "bench", "Measure prefill and decode speed");
+  app.footer(
+      "To begin: linnet run HuggingFaceTB/SmolLM2-360M-Instruct\n"
+      "For a command's flags: linnet COMMAND --help");
+
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::CallForHelp&) {
+    return PrintOptions{app.help()};
+  } catch (const CLI::CallForVersion& version) {
+    return PrintOptions{concat(version.what(), '\n')};
+  } catch (const CLI::ParseError& problem) {
+    const auto commands = app.get_subcommands();
+    return fail(ErrorCode::kInvalidArgument, problem.what(), "\nSee: linnet ",
+                commands.empty() ? "" : commands.front()->get_name() + ' ', "--help");
+  }
+  if (!chosen) return fail(ErrorCode::kInvalidArgument, "a command is needed\n\n", app.help());
+  return *std::move(chosen);
+}
+
+}  // namespace linnet::cli

@@ -1,0 +1,152 @@
+#include "cli/chat.h"
+
+#include <algorithm>
+
+#include "cli/console.h"
+#include "cli/interrupt.h"
+#include "cli/line_editor.h"
+
+namespace linnet::cli {
+namespace {
+
+constexpr std::string_view kQuotes = R"(""")";
+constexpr std::string_view kBlanks = " \t\n";
+constexpr std::string_view kHelp = R"(  /clear        Forget the conversation
+  /system TEXT  Set the system message; with no TEXT, go back to the model's own
+  /stats        Show the speed of the last answer, and how full the context is
+  /help         Show this list
+  /bye          Leave, as Ctrl-D does
+
+Put """ before and after a message of several lines. Pasted lines stay one message.
+Ctrl-C stops an answer. The up arrow brings back earlier messages.)";
+
+std::string_view trimmed(std::string_view text, std::string_view letters = kBlanks) {
+  text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
+  return text.substr(0, text.find_last_not_of(letters) + 1);
+}
+
+// "/clear" and "/system text" are commands. "/etc/hosts is missing" and "/* why? */" are messages.
+bool is_command(std::string_view line) {
+  const std::string_view word = line.substr(0, line.find_first_of(kBlanks));
+  return word == "/?" || (word.size() > 1 && word.front() == '/' &&
+                          word.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 1) == word.npos);
+}
+
+class Chat {
+ public:
+  Chat(const Generator& generator, LineEditor& editor)
+      : generator_(generator), editor_(editor), system_(generator.options().system) {}
+
+  Status converse() {
+    tell("Type a message. /help lists the commands, and Ctrl-D leaves.");
+    while (!leaving_) {
+      const std::optional<std::string> line = read_line(">>> ");
+      if (!line) continue;
+      if (is_command(trimmed(*line))) {
+        obey(trimmed(*line));
+      } else if (const auto message = unquote(*line); message && !trimmed(*message).empty()) {
+        LINNET_TRY(reply(*message));
+      }
+    }
+    return {};
+  }
+
+ private:
+  // Absent after Ctrl-C, and at the end of the input.
+  std::optional<std::string> read_line(std::string_view prompt) {
+    LineEditor::Line line = editor_.read(prompt);
+    if (line.kind == LineEditor::Line::kText) return std::move(line.text);
+    leaving_ = line.kind == LineEditor::Line::kEnd;
+    tell(leaving_ ? "" : "\nCtrl-D or /bye leaves.");
+    return std::nullopt;
+  }
+
+  // If `start` opens with triple quotes, reads on until they close.
+  std::optional<std::string> unquote(std::string_view start) {
+    if (!trimmed(start).starts_with(kQuotes)) return std::string(start);
+    std::string text(start.substr(start.find(kQuotes) + kQuotes.size()));
+    while (!trimmed(text).ends_with(kQuotes)) {
+      const std::optional<std::string> line = read_line("... ");
+      if (!line) return std::nullopt;
+      text += concat('\n', *line);
+    }
+    text.resize(text.rfind(kQuotes));
+    return std::string(trimmed(text, "\n"));
+  }
+
+  void obey(std::string_view line) {
+    const std::string_view command = line.substr(0, line.find_first_of(kBlanks));
+    if (command == "/bye" || command == "/exit") {
+      leaving_ = true;
+    } else if (command == "/help" || command == "/?") {
+      tell(kHelp);
+    } else if (command == "/clear") {
+      turns_.clear();
+      statistics_.reset();
+      tell("The conversation is forgotten.");
+    } else if (command == "/system") {
+      set_system(trimmed(line.substr(command.size())));
+    } else if (command == "/stats") {
+      tell(statistics_.value_or("There is no answer yet."));
+    } else {
+      tell("There is no command ", command, ". /help lists them.");
+    }
+  }
+
+  void set_system(std::string_view argument) {
+    if (generator_.options().raw) return tell("With --raw there is no system message.");
+    const std::optional<std::string> text = unquote(argument);
+    if (!text) return;
+    system_ = text->empty() ? std::nullopt : text;
+    tell(system_ ? "The system message is set." : "The system message is the model's own.");
+  }
+
+  Status reply(const std::string& message) {
+    std::vector<Message> conversation = turns_;
+    if (system_) conversation.insert(conversation.begin(), {"system", *system_});
+    conversation.push_back({"user", message});
+    const Result<Answer> answer = generator_.answer(conversation);
+    if (!answer.ok()) return recover(answer.error());
+
+    // An answer that was stopped stays as far as it got, since the user has read that much.
+    if (!answer->text.empty() || !answer->cancelled()) {
+      turns_.push_back({"user", message});
+      turns_.push_back({"assistant", answer->text});
+    }
+    statistics_ = generator_.statistics(*answer);
+    if (generator_.options().verbose) tell(*statistics_);
+    if (answer->filled_context) tell_context_is_full();
+    tell("");
+    return {};
+  }
+
+  // The chat goes on without the message, unless no other message could fare better.
+  Status recover(const Error& error) const {
+    if (error.code == ErrorCode::kIo || error.code == ErrorCode::kInvalidArgument) return error;
+    tell("error: ", error.message);
+    if (error.code == ErrorCode::kContextFull) tell_context_is_full();
+    return {};
+  }
+
+  void tell_context_is_full() const {
+    tell("The context of ", generator_.context(),
+         " tokens is full. /clear empties it, and --context sets its size.");
+  }
+
+  const Generator& generator_;
+  LineEditor& editor_;
+  std::optional<std::string> system_, statistics_;
+  std::vector<Message> turns_;
+  bool leaving_ = false;
+};
+
+}  // namespace
+
+Status chat(const Generator& generator) {
+  // Held throughout, so that Ctrl-C between an answer and the next prompt does not end the program.
+  const InterruptScope interrupts;
+  LINNET_ASSIGN(const std::unique_ptr<LineEditor> editor, LineEditor::create());
+  return Chat(generator, *editor).converse();
+}
+
+}  // namespace linnet::cli

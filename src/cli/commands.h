@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/result.h"
+#include "cli/options.h"
+
+namespace linnet::cli {
+
+// Bad usage is kInvalidArgument.
+Result<Command> parse_arguments(int count, const char* const* arguments);
+
+// Each is in the file named after its command.
+Status execute(const RunOptions& options);
+Status execute(const CompileCommandOptions& options);
+Status execute(const ShowOptions& options);
+Status execute(const VerifyOptions& options);
+Status execute(const SignOptions& options);
+Status execute(const KeysOptions& options);
+Status execute(const TokenizeOptions& options);
+Status execute(const EvalOptions& options);
+Status execute(const BenchOptions& options);
+
+}  // namespace linnet::cli

@@ -1,0 +1,116 @@
+#include "cli/generator.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/console.h"
+#include "cli/interrupt.h"
+#include "platform/clock.h"
+#include "platform/cpu.h"
+
+namespace linnet::cli {
+namespace {
+
+// Everything but the stop strings and the callback. It points into `given`.
+linnet_generate_options settings_for(const linnet_model* model, const SamplingOptions& given) {
+  linnet_generate_options settings = {.size = sizeof settings};
+  linnet_generate_defaults(model, &settings);
+  const auto apply = [](auto& setting, const auto& flag) { setting = flag.value_or(setting); };
+  apply(settings.max_tokens, given.max_tokens);
+  apply(settings.temperature, given.temperature);
+  apply(settings.top_k, given.top_k);
+  apply(settings.top_p, given.top_p);
+  apply(settings.min_p, given.min_p);
+  apply(settings.repeat_penalty, given.repeat_penalty);
+  apply(settings.repeat_last_n, given.repeat_last_n);
+  apply(settings.frequency_penalty, given.frequency_penalty);
+  apply(settings.presence_penalty, given.presence_penalty);
+  apply(settings.seed, given.seed);
+  apply(settings.top_logprobs, given.logprobs);
+  settings.has_seed = given.seed.has_value();
+  settings.logprobs = given.logprobs.has_value();
+  settings.logit_bias = given.logit_bias.data();
+  settings.logit_bias_count = given.logit_bias.size();
+  return settings;
+}
+
+struct Receiver {
+  bool streams, keeps_logprobs;
+  bool to_terminal = isatty(STDOUT_FILENO);
+  Answer answer;
+  Status output;
+  Stopwatch since_request;
+
+  bool receive(const linnet_chunk& chunk) {
+    if (chunk.token >= 0) {
+      if (answer.tokens.empty()) answer.first_token_seconds = since_request.seconds();
+      answer.tokens.push_back(chunk.token);
+      if (keeps_logprobs) {
+        answer.logprobs.push_back(
+            {chunk.logprob, {chunk.top_logprobs, chunk.top_logprobs + chunk.top_logprob_count}});
+      }
+    }
+    const std::string_view text = as_view(chunk.text);
+    answer.text += text;
+    if (streams && output.ok()) output = to_terminal ? print(escaped_lines(text)) : print(text);
+    return output.ok() && !interrupted();
+  }
+};
+
+}  // namespace
+
+Result<Answer> Generator::answer(const std::vector<Message>& conversation) const {
+  const InterruptScope interrupts(session_);
+  linnet_generate_options settings = settings_for(model_, options_.sampling);
+  std::vector<linnet_text> stops(options_.sampling.stops.size());
+  std::ranges::transform(options_.sampling.stops, stops.begin(), as_text);
+  settings.stops = stops.data();
+  settings.stop_count = stops.size();
+  Receiver receiver = {.streams = !options_.json, .keeps_logprobs = settings.logprobs};
+  settings.user = &receiver;
+  settings.on_chunk = [](void* user, const linnet_chunk* chunk) {
+    return static_cast<Receiver*>(user)->receive(*chunk);
+  };
+
+  Answer& answer = receiver.answer;
+  const Status status = generate(conversation, settings, answer.result);
+  if (answer.tokens.empty()) answer.first_token_seconds = receiver.since_request.seconds();
+  LINNET_TRY(receiver.output);
+  if (receiver.streams && (status.ok() || !answer.text.empty())) LINNET_TRY(print("\n"));
+  LINNET_TRY(status);
+  answer.filled_context = answer.result.finish_reason == LINNET_FINISH_LENGTH &&
+                          std::cmp_not_equal(answer.result.generated_tokens, settings.max_tokens);
+  return std::move(answer);
+}
+
+Status Generator::generate(const std::vector<Message>& conversation, const linnet_generate_options& settings,
+                           linnet_generate_result& result) const {
+  if (options_.raw) {
+    LINNET_ASSIGN(const Tokens prompt,
+                  tokenize(model_, conversation.back().content, LINNET_ADD_SPECIAL | LINNET_PARSE_SPECIAL));
+    return call(linnet_session_generate, session_, prompt.data(), prompt.size(), &settings, &result);
+  }
+  std::vector<linnet_message> messages;
+  messages.reserve(conversation.size());
+  for (const Message& message : conversation)
+    messages.push_back({as_text(message.role), as_text(message.content)});
+  const linnet_chat chat = {
+      .size = sizeof chat, .messages = messages.data(), .message_count = messages.size()};
+  return call(linnet_session_chat, session_, &chat, &settings, &result);
+}
+
+std::string Generator::statistics(const Answer& answer) const {
+  const linnet_generate_result& result = answer.result;
+  return fmt::format(
+      "prompt:  {} tokens ({} cached), {:.1f} tokens/s, first token after {:.0f} ms\n"
+      "answer:  {} tokens, {:.1f} tokens/s\n"
+      "context: {} of {} tokens; peak memory {}",
+      result.prompt_tokens, result.cached_tokens, prefill_speed(result), 1000 * answer.first_token_seconds,
+      result.generated_tokens, decode_speed(result),
+      std::min(result.prompt_tokens + result.generated_tokens, context()), context(),
+      format_bytes(peak_resident_bytes()));
+}
+
+}  // namespace linnet::cli

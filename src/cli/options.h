@@ -1,0 +1,92 @@
+#pragma once
+
+// What the command line asked for. A count of 0 or an empty name leaves the choice to the library.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "linnet/linnet.h"
+
+namespace linnet::cli {
+
+struct RuntimeOptions {
+  uint32_t threads = 0, context = 0, batch = 0;
+  std::string kernels, cache;
+  bool float_activations = false;
+};
+
+// An absent value leaves the model's own default.
+struct SamplingOptions {
+  std::optional<int32_t> max_tokens, repeat_last_n;
+  std::optional<float> temperature, top_p, min_p, repeat_penalty, frequency_penalty, presence_penalty;
+  std::optional<uint32_t> top_k, logprobs;
+  std::optional<uint64_t> seed;
+  std::vector<std::string> stops;
+  std::vector<linnet_token_value> logit_bias;
+};
+
+struct RunOptions {
+  std::string model;
+  std::optional<std::string> prompt, system;
+  bool raw = false, verbose = false, json = false;
+  SamplingOptions sampling;
+  RuntimeOptions runtime;
+};
+
+struct CompileCommandOptions {
+  std::string source, output, key;
+  std::string weights = "q4";
+  uint32_t threads = 0;
+  bool json = false;
+};
+
+struct ShowOptions {
+  std::string model;
+  bool plan = false, tensors = false, json = false;
+};
+
+struct VerifyOptions {
+  std::string model;
+};
+
+struct SignOptions {
+  std::string model, key, output;
+};
+
+struct KeysOptions {
+  enum Action { kList, kGenerate, kExport, kTrust, kUntrust };
+  Action action = kList;
+  std::string file, key, label;
+};
+
+struct TokenizeOptions {
+  std::string model;
+  bool add_special = false, parse_special = false, json = false;
+};
+
+struct EvalOptions {
+  std::string model, text, reference, save_logits;
+  uint32_t window = 512, windows = 0;
+  bool json = false;
+  RuntimeOptions runtime;
+};
+
+struct BenchOptions {
+  std::string model;
+  uint32_t prompt = 512, generate = 64, depth = 0, repeat = 5;
+  bool json = false;
+  RuntimeOptions runtime;
+};
+
+// --help and --version.
+struct PrintOptions {
+  std::string text;
+};
+
+using Command = std::variant<RunOptions, CompileCommandOptions, ShowOptions, VerifyOptions, SignOptions,
+                             KeysOptions, TokenizeOptions, EvalOptions, BenchOptions, PrintOptions>;
+
+}  // namespace linnet::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/progress.h"
+#include "cli/interrupt.h"
+#include "platform/clock.h"
+
+namespace linnet::cli {
+
+// Shows progress on standard error: a bar on a terminal, and a few plain lines elsewhere. While it lives,
+// Ctrl-C cancels the work at its next report.
+class ProgressDisplay {
+ public:
+  ProgressDisplay();
+  ~ProgressDisplay() { erase_bar(); }
+
+  // Valid as long as the display.
+  const ProgressCallback& callback() const { return callback_; }
+  // Makes room for a message. The next report draws the bar again.
+  void erase_bar();
+
+ private:
+  void show(const Progress& progress);
+  std::string figures(const Progress& progress) const;
+  void draw_bar(const Progress& progress);
+
+  InterruptScope interrupts_;
+  ProgressCallback callback_;
+  bool on_terminal_, bar_drawn_ = false;
+  std::string stage_;
+  uint64_t done_at_start_ = 0;  // A resumed download starts part of the way.
+  Stopwatch since_start_, since_shown_;
+};
+
+}  // namespace linnet::cli

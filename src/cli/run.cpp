@@ -1,0 +1,115 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/utf8.h"
+#include "cli/chat.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/models.h"
+#include "cli/sources.h"
+#include "platform/clock.h"
+#include "platform/cpu.h"
+
+namespace linnet::cli {
+namespace {
+
+// Absent for a chat.
+Result<std::optional<std::string>> read_prompt(const RunOptions& options) {
+  if (options.prompt) {
+    if (options.prompt->empty()) return fail(ErrorCode::kInvalidArgument, "the prompt is empty");
+    return options.prompt;
+  }
+  if (isatty(STDIN_FILENO)) {
+    if (options.json) return fail(ErrorCode::kInvalidArgument, "--json needs a PROMPT, or one piped in");
+    return std::nullopt;
+  }
+  LINNET_ASSIGN(const std::string bytes, read_standard_input());
+  LINNET_ASSIGN(std::string prompt, within("standard input", decode_text_file(bytes)));
+  if (prompt.find_first_not_of(options.raw ? "" : " \t\r\n") == prompt.npos) {
+    return fail(ErrorCode::kInvalidArgument,
+                "standard input is empty: give a PROMPT, pipe one in, or chat on a terminal");
+  }
+  return prompt;
+}
+
+const char* name_of(linnet_finish_reason reason) {
+  switch (reason) {
+    case LINNET_FINISH_STOP: return "stop";
+    case LINNET_FINISH_LENGTH: return "length";
+    case LINNET_FINISH_CANCELLED: return "cancelled";
+  }
+  return "unknown";
+}
+
+Json logprobs_to_json(const Answer& answer) {
+  Json steps = Json::array();
+  for (size_t i = 0; i < answer.logprobs.size(); ++i) {
+    Json top = Json::array();
+    for (const auto& [token, value] : answer.logprobs[i].likeliest) {
+      top.push_back({{"token", token}, {"logprob", value}});
+    }
+    steps.push_back({{"token", answer.tokens[i]}, {"logprob", answer.logprobs[i].chosen}, {"top", top}});
+  }
+  return steps;
+}
+
+Json answer_to_json(const Answer& answer) {
+  return {{"text", answer.text},
+          {"tokens", answer.tokens},
+          {"finish_reason", name_of(answer.result.finish_reason)},
+          {"tool_calls", Json::array()},
+          {"prompt_tokens", answer.result.prompt_tokens},
+          {"cached_tokens", answer.result.cached_tokens},
+          {"ttft_ms", 1000 * answer.first_token_seconds},
+          {"prefill_tps", prefill_speed(answer.result)},
+          {"decode_tps", decode_speed(answer.result)},
+          {"peak_rss_bytes", peak_resident_bytes()},
+          {"backend", "cpu"}};
+}
+
+Status answer_once(const Generator& generator, const std::string& prompt, double load_seconds) {
+  const RunOptions& options = generator.options();
+  std::vector<Message> conversation;
+  if (options.system) conversation.push_back({"system", *options.system});
+  conversation.push_back({"user", prompt});
+  LINNET_ASSIGN(const Answer answer, generator.answer(conversation));
+
+  if (options.json) {
+    Json report = answer_to_json(answer);
+    report["load_ms"] = 1000 * load_seconds;
+    if (options.sampling.logprobs) report["logprobs"] = logprobs_to_json(answer);
+    LINNET_TRY(print_json(report));
+  }
+  if (answer.filled_context) {
+    tell("warning: the answer filled the context of ", generator.context(),
+         " tokens; --context sets its size");
+  }
+  if (options.verbose) tell(generator.statistics(answer));
+  if (answer.cancelled()) return fail(ErrorCode::kCancelled, "interrupted");
+  return {};
+}
+
+}  // namespace
+
+Status execute(const RunOptions& options) {
+  // What is quick to refuse comes before an installation, which can take minutes.
+  LINNET_ASSIGN(const std::optional<std::string> prompt, read_prompt(options));
+  LINNET_ASSIGN(const Home home, Home::locate());
+  LINNET_ASSIGN(const EngineHandle engine, create_engine(options.runtime, options.verbose));
+  LINNET_ASSIGN(const Path path, find_or_install_model(home, options.model, options.runtime.threads));
+
+  const Stopwatch loading;
+  LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));
+  LINNET_ASSIGN(const SessionHandle session, create_session(model.get(), options.runtime));
+  const double load_seconds = loading.seconds();
+  if (options.verbose) {
+    tell(fmt::format("loaded in {:.0f} ms; kernels: {}, threads: {}", 1000 * load_seconds,
+                     linnet_engine_kernels(engine.get()), linnet_engine_threads(engine.get())));
+  }
+
+  const Generator generator(options, model.get(), session.get());
+  return prompt ? answer_once(generator, *prompt, load_seconds) : chat(generator);
+}
+
+}  // namespace linnet::cli

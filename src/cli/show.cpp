@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/models.h"
+
+namespace linnet::cli {
+namespace {
+
+// "temperature=0.2 top_p=0.9"
+std::string members_of(const Json& record) {
+  std::string text;
+  for (const auto& [key, value] : record.items()) {
+    text += concat(text.empty() ? "" : " ", key, '=');
+    text += value.is_object()         ? concat('(', members_of(value), ')')
+            : value.is_number_float() ? fmt::format("{:g}", value.get<double>())
+                                      : dump_json(value);
+  }
+  return text;
+}
+
+std::string summary(const Container& container, const Json& description, bool trusted) {
+  const Provenance& provenance = container.provenance();
+  const Plan& plan = container.program().plan;
+  std::string text;
+  const auto row = [&](std::string_view label, const std::string& value) {
+    if (!value.empty()) text += fmt::format("{:<15}{}\n", label, escaped(value));
+  };
+  row("name", provenance.name);
+  row("source", provenance.source);
+  row("revision", provenance.revision);
+  row("licence", provenance.licence.empty() ? "not stated" : provenance.licence);
+  row("family", provenance.family);
+  row("parameters", fmt::format("{:.1f} million", provenance.parameters / 1e6));
+  row("weights",
+      fmt::format("{}, {:.2f} bits each in the layers", provenance.weights, body_bits_per_weight(plan)));
+  row("size", format_bytes(description.at("file_bytes").get<uint64_t>()));
+  row("layers", concat(plan.caches.size()));
+  row("vocabulary", concat(plan.vocabulary()));
+  row("context", concat(container.text().trained_context));
+  row("chat template", container.text().chat_template ? "yes" : "no");
+  row("sampling", members_of(description.at("sampling")));
+  row("signer", concat(to_hex(container.signer()), trusted ? " (trusted)" : " (NOT trusted)"));
+  return text;
+}
+
+std::string tensor_table(const Plan& plan) {
+  constexpr std::string_view kRow = "{:>5}  {:<10} {:>7} {:>7} {:>11} {:>11}  {}\n";
+  std::string text = '\n' + fmt::format(kRow, "id", "type", "rows", "columns", "offset", "bytes", "name");
+  for (size_t id = 0; id < plan.tensors.size(); ++id) {
+    const Tensor& tensor = plan.tensors[id];
+    text += fmt::format(kRow, id, tensor.coding().name, tensor.rows, tensor.columns, tensor.offset,
+                        tensor.bytes(), escaped(tensor.name));
+  }
+  return text;
+}
+
+std::string plan_listing(const Json& plan) {
+  std::string text = "\noperations (numbers name tensors and buffers)\n";
+  size_t index = 0;
+  for (Json op : plan.at("ops")) {
+    const auto kind = op.at("op").get<std::string>();
+    op.erase("op");
+    text += fmt::format("{:>5}  {:<11} {}\n", index++, kind, members_of(op));
+  }
+  text += "\nbuffers (in floats for each token)\n";
+  index = 0;
+  for (const Json& buffer : plan.at("buffers"))
+    text += fmt::format("{:>5}  {}\n", index++, members_of(buffer));
+  return text;
+}
+
+}  // namespace
+
+Status execute(const ShowOptions& options) {
+  LINNET_ASSIGN(const Home home, Home::locate());
+  LINNET_ASSIGN(const Path path, find_model(home, options.model));
+  LINNET_ASSIGN(const Container container, open_container(home, path, Check::kIntact));
+  LINNET_ASSIGN(const bool trusted, is_trusted(home, container.signer()));
+  Json description = container.describe(options.plan || options.tensors);
+  if (options.json) {
+    description["trusted"] = trusted;
+    LINNET_TRY(print_json(description));
+  } else {
+    LINNET_TRY(print(summary(container, description, trusted)));
+    if (options.tensors) LINNET_TRY(print(tensor_table(container.program().plan)));
+    if (options.plan) LINNET_TRY(print(plan_listing(description.at("plan"))));
+  }
+  if (!trusted)
+    tell("warning: the signer is not trusted, so the model will not run\n", trust_advice(container.signer()));
+  return {};
+}
+
+}  // namespace linnet::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+// A SOURCE is a local folder or, if there is none of that name, a model on the hub.
+
+#include "compiler/compile.h"
+#include "store/home.h"
+
+namespace linnet::cli {
+
+// Downloads the source if need be and compiles it, showing progress. The caller sets the output, the
+// weights and the threads.
+Status compile_source(const Home& home, const std::string& source, CompileOptions options,
+                      const SigningKey& key);
+
+// As find_model, but a source that is not installed yet, or a folder that has changed, is installed first.
+Result<Path> find_or_install_model(const Home& home, const std::string& name, size_t threads);
+
+}  // namespace linnet::cli
