@@ -1,0 +1,29 @@
+# Each target installs the packages that it needs and that are missing.
+
+MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct
+LINNET := build/release/bin/linnet
+
+.PHONY: all run test lint format clean
+.NOTPARALLEL:
+
+all:
+	@scripts/build.sh product
+
+run:
+	@scripts/build.sh program >&2
+	@if [ -t 0 ]; then exec $(LINNET) run "$(MODEL)"; fi; \
+	question="What is the capital of France?"; \
+	echo "There is no terminal to chat on, so here is one question: $$question" >&2; \
+	exec $(LINNET) run "$(MODEL)" "$$question" --temperature 0 --max-tokens 128
+
+test:
+	@scripts/test.sh
+
+lint:
+	@scripts/lint.sh
+
+format:
+	@scripts/lint.sh --fix
+
+clean:
+	rm -rf build .mypy_cache .pytest_cache .ruff_cache

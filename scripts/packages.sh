@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Usage: packages.sh GROUP...
+# Installs the system packages that the groups (build, test, lint) need, and that are missing.
+source "$(dirname "$0")/common.sh"
+
+# Release 19 of a clang tool if apt offers it, and else the default release.
+clang_tool() {
+  if have "$1-19" || apt-cache show "$1-19" >/dev/null 2>&1; then echo "$1-19"; else echo "$1"; fi
+}
+
+list_packages() {
+  debian=() homebrew=()
+  for group in "$@"; do
+    case "$group" in
+      build)
+        debian+=(g++ cmake ninja-build pkg-config ca-certificates nlohmann-json3-dev libsodium-dev
+          libutf8proc-dev libpcre2-dev libcurl4-openssl-dev libssl-dev libcli11-dev libfmt-dev libedit-dev)
+        homebrew+=(cmake ninja pkgconf nlohmann-json libsodium utf8proc pcre2 curl openssl cli11 fmt libedit)
+        ;;
+      test)
+        debian+=(libgtest-dev libgmock-dev libbenchmark-dev python3 python3-venv)
+        homebrew+=(googletest google-benchmark python)
+        ;;
+      lint)
+        debian+=("$(clang_tool clang-format)" "$(clang_tool clang-tidy)" python3 python3-venv)
+        homebrew+=(llvm@19 python)
+        ;;
+      *) die "there is no package group \"$group\"" ;;
+    esac
+  done
+}
+
+# A package counts if it is installed, or if an installed one provides it.
+missing_packages() {
+  local present
+  present=$(dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' | sed -n 's/^installed //p')
+  present=" $(tr ',\n' '  ' <<<"$present") "
+  for package in "${debian[@]}"; do
+    # Any flavour of libcurl will do, and they conflict with each other.
+    [[ $package == libcurl4-* && $present == *" libcurl-dev "* ]] && continue
+    [[ $present == *" $package "* ]] || echo "$package"
+  done
+}
+
+list_packages "$@"
+if ! have apt-get || ! have dpkg-query; then
+  say "Only apt-get is driven automatically. If the next step fails, install this system's equivalents of:"
+  echo "   Debian:              ${debian[*]}" >&2
+  echo "   Homebrew (untested): ${homebrew[*]}" >&2
+  exit 0
+fi
+
+missing=($(missing_packages))
+[[ ${#missing[@]} -gt 0 ]] || exit 0
+
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 -q)
+if [[ $EUID -ne 0 ]]; then
+  have sudo || die "there is no sudo. As root, run: apt-get install ${missing[*]}"
+  apt=(sudo "${apt[@]}")
+fi
+say "Installing missing packages: ${missing[*]}"
+"${apt[@]}" update >&2 || say "The package lists could not all be updated; trying with those at hand"
+list_packages "$@" # Only now does apt know which clang tools it has.
+missing=($(missing_packages))
+[[ ${#missing[@]} -gt 0 ]] || exit 0
+"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 </dev/null ||
+  die "the installation failed. As root, run: apt-get install ${missing[*]}"
