@@ -3,7 +3,7 @@ find_package(fmt 9 REQUIRED)
 pkg_check_modules(edit REQUIRED IMPORTED_TARGET libedit)
 
 linnet_layer(cli USES api compiler store LINKS CLI11::CLI11 fmt::fmt PkgConfig::edit EXCLUDE main.cpp)
-# Optimising CLI11 doubles the time that it takes to compile, and parsing takes under a millisecond anyway.
+# Optimising CLI11 would add much to the build, and save little of one parse.
 set_source_files_properties("${PROJECT_SOURCE_DIR}/src/cli/arguments.cpp" PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(linnet_program "${PROJECT_SOURCE_DIR}/src/cli/main.cpp")

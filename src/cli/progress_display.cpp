@@ -50,7 +50,7 @@ void ProgressDisplay::show(const Progress& progress) {
     draw_bar(progress);
   } else if (!new_stage) {
     tell(progress.stage, figures(progress));
-  } else if (!progress.in_bytes || progress.total >= kBytesWorthALine) {
+  } else if ((!progress.in_bytes || progress.total >= kBytesWorthALine) && announced_.insert(stage_).second) {
     tell(progress.stage, progress.in_bytes ? concat(" (", format_bytes(progress.total), ')') : "");
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "base/progress.h"
 #include "cli/interrupt.h"
 #include "platform/clock.h"
@@ -27,7 +29,8 @@ class ProgressDisplay {
   ProgressCallback callback_;
   bool on_terminal_, bar_drawn_ = false;
   std::string stage_;
-  uint64_t done_at_start_ = 0;  // A resumed download starts part of the way.
+  std::set<std::string> announced_;  // A stage may come round again, but gets one plain line.
+  uint64_t done_at_start_ = 0;       // A resumed download starts part of the way.
   Stopwatch since_start_, since_shown_;
 };
 

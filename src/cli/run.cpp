@@ -103,10 +103,7 @@ Status execute(const RunOptions& options) {
   LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));
   LINNET_ASSIGN(const SessionHandle session, create_session(model.get(), options.runtime));
   const double load_seconds = loading.seconds();
-  if (options.verbose) {
-    tell(fmt::format("loaded in {:.0f} ms; kernels: {}, threads: {}", 1000 * load_seconds,
-                     linnet_engine_kernels(engine.get()), linnet_engine_threads(engine.get())));
-  }
+  if (options.verbose) tell(fmt::format("loaded in {:.0f} ms", 1000 * load_seconds));
 
   const Generator generator(options, model.get(), session.get());
   return prompt ? answer_once(generator, *prompt, load_seconds) : chat(generator);

@@ -65,7 +65,7 @@ Result<FileLock> lock_installation(const Path& model) {
 }
 
 Result<Path> install(const Home& home, const std::string& source, const std::string& name, size_t threads) {
-  LINNET_ASSIGN(const Path path, home.model_path(name));
+  LINNET_ASSIGN(Path path, home.model_path(name));
   if (is_present(path)) return path;
   LINNET_ASSIGN(const FileLock lock, lock_installation(path));
   if (is_present(path)) return path;

@@ -124,13 +124,18 @@ def test_sampling_flags_take_effect(linnet, small, tokenizer):
         (("hi", "--top-k", "-1"), "--top-k"),
         (("hi", "--logit-bias", "7"), "ID=VALUE"),
         (("hi", "--cache", "q3"), "q3"),
-        (("hi", "--kernels", "mmx"), "mmx"),
         (("hi", "--raw", "--system", "x"), "--raw"),
         (("hi", "--frobnicate"), "--frobnicate"),
     ],
 )
 def test_bad_usage_names_its_cause(linnet, small, arguments, cause):
     assert cause in linnet.refusal("run", small[1], *arguments, status=2)
+
+
+def test_kernel_tier_is_chosen_or_refused(linnet, small):
+    flags = ("run", small[1], "hi", "--max-tokens", "1", "--verbose", "--threads", "3", "--kernels")
+    assert "kernels: scalar; threads: 3" in linnet.run(*flags, "scalar")[1]
+    assert "mmx" in linnet.refusal(*flags, "mmx")
 
 
 def test_help_and_version(linnet):

@@ -13,6 +13,7 @@ from cli_support import compiled_once
 from transformers import AutoTokenizer
 
 PATIENCE = 60
+PASTES_ON, PASTES_OFF = "\x1b[?2004h", "\x1b[?2004l"  # These surround each prompt and its line.
 
 
 class Terminal:
@@ -34,7 +35,7 @@ class Terminal:
     def send(self, keys):
         """Returns all that is shown before the next prompt."""
         self.type(keys)
-        return self.read_until("\x1b[?2004h>>> ")
+        return self.read_until(PASTES_ON + ">>> ")
 
     def token_counts(self):
         """Of the last prompt: all its tokens, and those that were cached."""
@@ -86,7 +87,8 @@ def prompt_length(smollm2):
 def test_second_turn_evaluates_only_what_is_new(open_chat, prompt_length):
     chat = open_chat("--max-tokens", "16")
     question = "What is the capital of France?"
-    answer = re.search(r"[\w ]*Paris[^\r]*", chat.send(question + "\r"))[0]
+    answer = chat.send(question + "\r").split(PASTES_OFF)[1].strip()
+    assert "Paris" in answer
     chat.send("And of Italy?\r")
     total, cached = chat.token_counts()
     assert total == prompt_length(("user", question), ("assistant", answer), ("user", "And of Italy?"))
