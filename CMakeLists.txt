@@ -62,7 +62,7 @@ if(LINNET_TOOLS)
   find_package(CURL REQUIRED)
   find_package(OpenSSL REQUIRED COMPONENTS Crypto)
   linnet_layer(store USES format LINKS CURL::libcurl OpenSSL::Crypto)
-  include(cmake/Cli.cmake OPTIONAL)
+  include(cmake/Cli.cmake)
 endif()
 
 if(LINNET_TESTS)
