@@ -31,6 +31,10 @@ struct Avx2 {
         _mm_packs_epi32(_mm256_castsi256_si128(__m256i(x)), _mm256_extracti128_si256(__m256i(x), 1));
     put(at, _mm_cvtsi128_si64(_mm_packs_epi16(shorts, shorts)));
   }
+  template <size_t kBytes>
+  LINNET_INLINE static Word load_repeated(const uint8_t* at) {
+    return Word(_mm256_broadcastsi128_si256(get<__m128i>(at)));
+  }
   LINNET_INLINE static uint32_t lane_mask(Int x) { return _mm256_movemask_ps(Float(x)); }
 
   LINNET_INLINE static Pairs multiply_bytes(Word codes, Word x) {

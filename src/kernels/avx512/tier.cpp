@@ -34,6 +34,11 @@ struct Avx512 {
     return Int(_mm512_cvtepu8_epi32(get<__m128i>(at)));
   }
   LINNET_INLINE static void store_bytes(uint8_t* at, Int x) { put(at, _mm512_cvtepi32_epi8(__m512i(x))); }
+  template <size_t kBytes>
+  LINNET_INLINE static Word load_repeated(const uint8_t* at) {
+    return Word(kBytes == 16 ? _mm512_broadcast_i32x4(get<__m128i>(at))
+                             : _mm512_broadcast_i32x8(get<__m256i>(at)));
+  }
   LINNET_INLINE static uint32_t lane_mask(Int x) { return _mm512_movepi32_mask(__m512i(x)); }
 
   template <int kBits = 8>

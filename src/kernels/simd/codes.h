@@ -49,35 +49,28 @@ LINNET_INLINE typename S::Int sub_scales(const uint8_t* block, size_t group, siz
   }
 }
 
-// The codes of a row's block from `column` on, a byte each.
-template <WeightType kType, size_t kColumn, typename Word>
-LINNET_INLINE Word row_codes(const uint8_t* block) {
-  constexpr int kBits = kCoding<kType>.bits;
-  if constexpr (kBits == 8) {
-    return get<Word>(block + kColumn);
-  } else if constexpr (sizeof(Word) == 16) {
-    Word codes = byte_field<4, kColumn / 32 * 4, 0>(get<Word>(block + kColumn % 32));
-    if constexpr (kBits == 6) codes |= byte_field<2, kColumn / 16 * 2, 4>(get<Word>(block + 32));
-    return codes;
+// Bits [kBit, kBit + kWidth) of the codes of a row's block from kColumn on, out of the plane that holds them.
+// A vector wider than the plane is the plane repeated, with a shift of its own for each copy.
+template <typename S, int kWidth, int kBit, size_t kColumn>
+LINNET_INLINE typename S::Word row_plane(const uint8_t* plane) {
+  using Word = typename S::Word;
+  constexpr size_t kBytes = 8 * kWidth;
+  if constexpr (sizeof(Word) <= kBytes) {
+    return byte_field<kWidth, kColumn / kBytes * kWidth, kBit>(get<Word>(plane + kColumn % kBytes));
   } else {
-    // A wider vector is the same bytes repeated, with a shift of its own for each 16 of them.
-    return [&]<size_t... kLane>(std::index_sequence<kLane...>) LINNET_LAMBDA {
-      using Sixteen [[gnu::vector_size(16)]] = uint32_t;
-      using ThirtyTwo [[gnu::vector_size(32)]] = uint32_t;
-      const auto low = get<ThirtyTwo>(block);
-      Word codes =
-          __builtin_shufflevector(low, low, (kLane % 8)...) >> Word{(kColumn / 4 + kLane) / 8 * 4 ...} &
-          0x0F0F0F0F;
-      if constexpr (kBits == 6) {
-        const auto high = get<Sixteen>(block + 32);
-        codes |=
-            (__builtin_shufflevector(high, high, (kLane % 4)...) >> Word{(kColumn / 4 + kLane) / 4 * 2 ...} &
-             0x03030303)
-            << 4;
-      }
-      return codes;
-    }(std::make_index_sequence<sizeof(Word) / 4>());
+    const Word shifts =
+        (4 * reinterpret_cast<Word>(lane_indexes<S>()) + uint32_t{kColumn}) / uint32_t{kBytes} * kWidth;
+    return byte_field<kWidth, 0, kBit>(S::template load_repeated<kBytes>(plane) >> shifts);
   }
+}
+
+// The codes of a row's block from kColumn on, a byte each.
+template <typename S, WeightType kType, size_t kColumn>
+LINNET_INLINE typename S::Word row_codes(const uint8_t* block) {
+  constexpr int kLow = kCoding<kType>.low_bits(), kHigh = kCoding<kType>.high_bits();
+  auto codes = row_plane<S, kLow, 0, kColumn>(block);
+  if constexpr (kHigh > 0) codes |= row_plane<S, kHigh, kLow, kColumn>(block + 8 * kLow);
+  return codes;
 }
 
 template <typename S>

@@ -79,7 +79,7 @@ template <typename S, WeightType kType, size_t kTokens>
     if constexpr (!kCoding<kType>.is_float()) {
       unroll<16 / S::kLanes>([&](auto part) LINNET_LAMBDA {
         constexpr size_t kColumn = decltype(part)::value * 4 * S::kLanes;
-        put(codes + kColumn, row_codes<kType, kColumn, typename S::Word>(block));
+        put(codes + kColumn, row_codes<S, kType, kColumn>(block));
       });
     }
     unroll<kBlockColumns / S::kLanes>([&](size_t i) LINNET_LAMBDA {

@@ -20,7 +20,7 @@ template <typename S, WeightType kType, size_t kTokens>
       if (tile.units > 1) prefetch_ahead<64>(block);
       unroll<kBlockColumns / sizeof(Word)>([&](auto part) LINNET_LAMBDA {
         constexpr size_t kColumn = decltype(part)::value * sizeof(Word);
-        const Word codes = row_codes<kType, kColumn, Word>(block);
+        const Word codes = row_codes<S, kType, kColumn>(block);
         unroll<kTokens>([&](size_t t) LINNET_LAMBDA {
           const Word x = get<Word>(input + t * tile.input_stride + Int8Row::kCodes + first + kColumn);
           sums[t] = S::template dot_bytes<kCoding<kType>.bits>(sums[t], codes, x);
