@@ -111,8 +111,9 @@ class OpChecker {
                        "keys and values do not fit their cache"));
     LINNET_TRY(
         require(op.out != op.queries && op.out != op.keys && op.out != op.values, "it overwrites its input"));
-    return require(width(op.queries) % kept == 0 && width(op.out) == width(op.queries),
-                   "the query heads do not form equal groups");
+    LINNET_TRY(require(width(op.queries) % kept == 0 && width(op.out) == width(op.queries),
+                       "the query heads do not form equal groups"));
+    return check_count("the number of query heads", width(op.queries) / cache.head_size, 1, kMaxQueryHeads);
   }
 
   Status check_kind(const HeadOp& op) {

@@ -7,6 +7,7 @@ namespace linnet {
 inline constexpr size_t kMaxOps = 4096;
 inline constexpr size_t kMaxBuffers = 8192;
 inline constexpr size_t kMaxProjections = 8;
+inline constexpr size_t kMaxQueryHeads = 512;  // Attention's scratch memory grows with this.
 inline constexpr size_t kMaxVocabulary = size_t{1} << 21;
 inline constexpr size_t kMaxArenaFloatsPerToken = size_t{1} << 20;
 

@@ -140,6 +140,14 @@ TEST_F(Plans, AttentionFitsItsCacheAndRope) {
   EXPECT_TRUE(refused("differ in length"));
 }
 
+TEST_F(Plans, QueryHeadsAreBounded) {
+  constexpr uint32_t kWidth = 4 * (kMaxQueryHeads + 2);
+  plan.tensors[Sample::kWide].rows = kWidth;
+  plan.buffers[Sample::kQueries].width = plan.buffers[Sample::kMixed].width = kWidth;
+  EXPECT_TRUE(
+      fails_with(check_plan(plan, UINT64_MAX), ErrorCode::kMalformed, "number of query heads is 514"));
+}
+
 TEST_F(Plans, BuffersShareMemoryOnlyAtDifferentTimes) {
   plan.buffers[Sample::kValues].offset = 40;  // In the padding of the keys.
   EXPECT_TRUE(refused("buffers 2 and 3 overlap"));
