@@ -5,6 +5,8 @@
 namespace linnet {
 namespace {
 
+static_assert(sizeof(size_t) == 8, "the limits of a plan keep its sizes within 64 bits, and not within 32");
+
 template <typename... Parts>
 Status require(bool holds, const Parts&... complaint) {
   if (holds) return {};
