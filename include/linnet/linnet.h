@@ -29,7 +29,7 @@ typedef enum linnet_status {
   LINNET_UNSUPPORTED = 5, /* It needs something that this build or CPU lacks. */
   LINNET_TRUNCATED = 6,
   LINNET_DAMAGED = 7,   /* A hash or the signature does not match. */
-  LINNET_UNTRUSTED = 8, /* Intact, but signed with a key that was not named. */
+  LINNET_UNTRUSTED = 8, /* Signed with a key that was not named. Its weights were not checked. */
   LINNET_OUT_OF_MEMORY = 9,
   LINNET_CONTEXT_FULL = 10,
   LINNET_LIMIT = 11, /* Input past a stated limit. */
@@ -57,7 +57,7 @@ typedef struct linnet_session linnet_session;
 
 LINNET_API const char* linnet_version(void);
 
-/* ---- Engine. Any thread may use it. Its sessions take turns, a batch at a time. ---- */
+/* ---- Engine. Any thread may use it. Its sessions may run at once, and share its threads. ---- */
 
 typedef enum linnet_log_level { LINNET_LOG_INFO = 0, LINNET_LOG_WARNING = 1 } linnet_log_level;
 
@@ -158,13 +158,14 @@ typedef struct linnet_session_options {
   bool whole_head;        /* Never use the output head's screen to skip unlikely tokens. Slower. */
 } linnet_session_options;
 
-/* Reserves all the memory that evaluating and sampling need. `options` may be NULL. */
+/* Reserves all the memory that evaluating and sampling need; the cache's becomes resident as it fills.
+ * `options` may be NULL. */
 LINNET_API linnet_status linnet_session_create(linnet_model* model, const linnet_session_options* options,
                                                linnet_session** session, linnet_error* error);
 /* Cancels a call in progress and waits for it. From inside a callback it takes effect as the call returns. */
 LINNET_API void linnet_session_close(linnet_session* session);
 /* Ends the call in progress within one batch, and does nothing if there is none. The session stays usable.
- * Safe from any thread and from a signal handler. */
+ * Safe from any thread and from a signal handler, but must not overlap or follow linnet_session_close. */
 LINNET_API void linnet_session_cancel(linnet_session* session);
 /* Forgets the sequence. */
 LINNET_API linnet_status linnet_session_reset(linnet_session* session, linnet_error* error);
