@@ -10,6 +10,7 @@ namespace {
 // The line end shows up a transfer in text mode.
 constexpr std::array<uint8_t, 8> kMagic = {'L', 'I', 'N', 'N', 'E', 'T', '\r', '\n'};
 constexpr std::string_view kSignatureContext = "linnet model manifest";
+constexpr size_t kChunksPerTurn = 4;  // For each thread.
 
 // Its checksum tells a damaged header from a cut file or a newer version.
 struct Header {
@@ -101,10 +102,15 @@ Status verify_chunks(const Envelope& envelope, ThreadPool& pool) {
     return envelope.body.subspan(first, std::min(kChunkBytes, envelope.body.size() - first));
   };
   std::vector<uint8_t> intact(envelope.manifest.size() / sizeof(Digest));
-  pool.run(intact.size(), [&](size_t chunk, size_t) {
-    intact[chunk] = digest_of({chunk_at(chunk * kChunkBytes)}) ==
-                    load<Digest>(&envelope.manifest[chunk * sizeof(Digest)]);
-  });
+  // Many short jobs, because the pool's other callers wait for the whole of each.
+  const size_t step = kChunksPerTurn * pool.threads();
+  for (size_t start = 0; start < intact.size(); start += step) {
+    pool.run(std::min(step, intact.size() - start), [&](size_t index, size_t) {
+      const size_t chunk = start + index;
+      intact[chunk] = digest_of({chunk_at(chunk * kChunkBytes)}) ==
+                      load<Digest>(&envelope.manifest[chunk * sizeof(Digest)]);
+    });
+  }
   const auto damaged = std::ranges::find(intact, 0);
   if (damaged == intact.end()) return {};
   const size_t first = (damaged - intact.begin()) * kChunkBytes;

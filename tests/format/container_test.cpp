@@ -46,9 +46,10 @@ TEST_F(Containers, AFlippedBitAnywhereIsDamage) {
 }
 
 TEST_F(Containers, DamageIsFoundInEveryChunk) {
-  const std::string file = seal(write_directory(Sample().directory), 2 * kChunkBytes);
+  constexpr size_t kTurn = 8 * kChunkBytes;  // What two threads hash in one job.
+  const std::string file = seal(write_directory(Sample().directory), kTurn);
   ASSERT_TRUE(open(file).ok());
-  for (const size_t at : {kChunkBytes - 1, kChunkBytes, 2 * kChunkBytes - 1, 2 * kChunkBytes}) {
+  for (const size_t at : {kChunkBytes - 1, kChunkBytes, kTurn - 1, kTurn}) {
     std::string damaged = file;
     damaged[at] ^= 1;
     EXPECT_TRUE(fails_with(open(damaged), ErrorCode::kDamaged, concat("bytes ", at >> 20 << 20, " to")));
