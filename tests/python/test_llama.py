@@ -107,6 +107,12 @@ def test_tied_with_a_head_present(check, tmp_path, copy):
     check(llama.write(tmp_path))
 
 
+def test_tied_with_only_the_head_present(check, tmp_path):
+    llama = TinyLlama(tie_word_embeddings=True)
+    llama.tensors["lm_head.weight"] = llama.tensors.pop("model.embed_tokens.weight")
+    check(llama.write(tmp_path))
+
+
 @pytest.mark.parametrize("name", ["lm_head.weight", "model.layers.1.mlp.up_proj.weight"])
 def test_a_missing_tensor_is_named(linnet, tmp_path, name):
     llama = TinyLlama()

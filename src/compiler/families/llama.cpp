@@ -41,7 +41,11 @@ Result<Graph> llama_graph(const Json& config, const HasTensor& has_tensor) {
     return Table{graph.add_tensor(name, WeightType::kRowsF32, vocabulary, width, {})};
   };
 
-  const Table embedding = table("model.embed_tokens.weight");
+  // A tied pair may be stored under either of its names.
+  constexpr const char* kEmbedding = "model.embed_tokens.weight";
+  constexpr const char* kHead = "lm_head.weight";
+  const bool head_only = tied && has_tensor(kHead) && !has_tensor(kEmbedding);
+  const Table embedding = table(head_only ? kHead : kEmbedding);
   ops.emplace_back(EmbedOp{.table = embedding, .out = stream});
   for (uint32_t layer = 0; layer < layers; ++layer) {
     const std::string at = concat("model.layers.", layer, '.');
@@ -72,8 +76,8 @@ Result<Graph> llama_graph(const Json& config, const HasTensor& has_tensor) {
                              mlp("up_proj", inner, width, Role::kUp), hidden});
     ops.emplace_back(LinearOp{{hidden}, {mlp("down_proj", width, inner, Role::kDown)}, {stream}, true});
   }
-  const bool own_head = !tied || has_tensor("lm_head.weight");
-  ops.emplace_back(HeadOp{normed("model.norm"), own_head ? table("lm_head.weight") : embedding});
+  const bool own_head = !tied || (has_tensor(kHead) && !head_only);
+  ops.emplace_back(HeadOp{normed("model.norm"), own_head ? table(kHead) : embedding});
   return graph;
 }
 
