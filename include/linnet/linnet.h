@@ -153,9 +153,8 @@ typedef struct linnet_session_options {
   size_t size;
   uint32_t context;       /* Tokens. 0: the model's own, up to 4096. */
   uint32_t batch;         /* Tokens in one pass over the weights. 0: the default. Never changes a result. */
-  const char* cache;      /* "f16" (NULL) or "f32". */
   bool float_activations; /* Multiply quantised weights by floats, not by int8. Slower. */
-  bool whole_head;        /* Never use the output head's screen to skip unlikely tokens. Slower. */
+  const char* cache;      /* "f16" (NULL) or "f32". */
 } linnet_session_options;
 
 /* Reserves all the memory that evaluating and sampling need; the cache's becomes resident as it fills.

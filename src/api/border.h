@@ -51,7 +51,8 @@ inline linnet_text to_c(std::string_view text) {
 }
 
 // The caller's struct over `fallback`. A shorter one leaves the rest alone. A longer one is from a newer
-// header, and is refused if it sets anything that this library would ignore.
+// header, and is refused if it sets anything that this library would ignore. For that to work, a struct's
+// last field leaves no padding after it.
 template <typename Struct>
 Result<Struct> read_struct(const Struct* given, std::string_view name, Struct fallback = {}) {
   if (!given) return fallback;

@@ -251,7 +251,9 @@ Result<Command> parse_arguments(int count, const char* const* arguments) {
     return PrintOptions{concat(version.what(), '\n')};
   } catch (const CLI::ParseError& problem) {
     const auto commands = app.get_subcommands();
-    return fail(ErrorCode::kInvalidArgument, problem.what(), "\nSee: linnet ",
+    const char* hint =
+        dynamic_cast<const CLI::ExtrasError*>(&problem) ? "\nText with spaces needs quotes around it." : "";
+    return fail(ErrorCode::kInvalidArgument, problem.what(), hint, "\nSee: linnet ",
                 commands.empty() ? "" : commands.front()->get_name() + ' ', "--help");
   }
   if (!chosen) return fail(ErrorCode::kInvalidArgument, "a command is needed\n\n", app.help());

@@ -37,8 +37,8 @@ Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& 
   const linnet_session_options settings = {.size = sizeof settings,
                                            .context = options.context,
                                            .batch = options.batch,
-                                           .cache = name_or_default(options.cache),
-                                           .float_activations = options.float_activations};
+                                           .float_activations = options.float_activations,
+                                           .cache = name_or_default(options.cache)};
   linnet_session* session = nullptr;
   LINNET_TRY(call(linnet_session_create, model, &settings, &session));
   return SessionHandle(session);

@@ -83,7 +83,8 @@ void ThreadPool::dispatch(size_t chunks, const void* work, Invoke invoke) {
     for (size_t chunk = 0; chunk < chunks; ++chunk) invoke(work, chunk, 0);
     return;
   }
-  const std::lock_guard turn(caller_);
+  const uint64_t ticket = next_ticket_++;
+  for_turn_.wait([&] { return serving_ == ticket; });
   work_ = work;
   invoke_ = invoke;
   unfinished_.store(chunks, std::memory_order_relaxed);
@@ -95,6 +96,8 @@ void ThreadPool::dispatch(size_t chunks, const void* work, Invoke invoke) {
   for_work_.wake();
   drain(0);
   for_finish_.wait([this] { return unfinished_ == 0; });
+  ++serving_;
+  for_turn_.wake();
 }
 
 void ThreadPool::drain(size_t thread) {

@@ -63,8 +63,8 @@ class ThreadPool {
   const size_t threads_;
   std::unique_ptr<Run[]> runs_;
   std::vector<std::thread> workers_;
-  std::mutex caller_;
-  Gate for_work_, for_finish_;
+  std::atomic<uint64_t> next_ticket_{0}, serving_{0};  // A mutex would let one busy caller starve another.
+  Gate for_turn_, for_work_, for_finish_;
 
   // A thread reads the job only while it holds a chunk, and the job cannot end until then.
   alignas(2 * kCacheLine) std::atomic<uint64_t> jobs_{0};

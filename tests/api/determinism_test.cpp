@@ -44,7 +44,7 @@ class Logits : public ::testing::TestWithParam<Variant> {
   static Client client(uint32_t threads, uint32_t batch = 0) {
     const Variant& variant = GetParam();
     return Client(tiny_model(variant.weights),
-                  {.batch = batch, .cache = variant.cache, .float_activations = variant.float_activations},
+                  {.batch = batch, .float_activations = variant.float_activations, .cache = variant.cache},
                   {.threads = threads, .kernels = variant.tier});
   }
 
