@@ -22,11 +22,20 @@ typedef struct linnet_compile_options {
   const char* source; /* A folder in Hugging Face's layout. */
   const char* output;
   const linnet_secret_key* key;
-  const char* weights; /* "q4" (NULL), "q8" or "f32". */
+  const char* weights; /* "q2", "q3", "q4" (NULL), "q5", "q8", "f32" or "ternary". */
   uint32_t threads;    /* 0: as linnet_engine_options. Never changes the output. */
   /* Called often, on the caller's thread. Return false to cancel. May be NULL. */
   bool (*on_progress)(void* user, linnet_text stage, uint64_t done, uint64_t total);
   void* user;
+  /* These are the command line's flags of the same names. Each may be zero. */
+  bool thorough;
+  uint64_t file_bytes;        /* --size */
+  const char* const* tensors; /* --tensor */
+  size_t tensor_count;
+  const char* calibration;
+  const char* imatrix;
+  /* Warnings, such as that the model is badly damaged, and notes. May be NULL. */
+  void (*log)(void* user, linnet_log_level level, linnet_text message);
 } linnet_compile_options;
 
 /* Blocks until it is done. The output appears whole or not at all. Calls may overlap. */

@@ -2,37 +2,12 @@
 
 #include "compiler/planning/draft.h"
 #include "compiler/quantise/lowering.h"
+#include "compiler/search.h"
 
 namespace linnet {
 namespace {
 
-constexpr size_t kCalibrationTokens = 4096;
-
-struct Preset {
-  std::string_view name;
-  WeightType layers, tables;
-};
-
-constexpr Preset kPresets[] = {{"q4", WeightType::kQ4, WeightType::kRows6},
-                               {"q8", WeightType::kQ8, WeightType::kRows8},
-                               {"f32", WeightType::kF32, WeightType::kRowsF32}};
-
-Result<Preset> preset_named(std::string_view name) {
-  for (const Preset& preset : kPresets) {
-    if (preset.name == name) return preset;
-  }
-  return fail(ErrorCode::kInvalidArgument, "there are no weights \"", name, "\"; choose q4, q8 or f32");
-}
-
-Mix mix_of(const Plan& plan, const Preset& preset) {
-  Mix mix;
-  for (const Tensor& tensor : plan.tensors) {
-    mix.push_back(!tensor.coding().by_rows ? preset.layers : tensor.rows > 1 ? preset.tables : tensor.type);
-  }
-  return mix;
-}
-
-Provenance provenance_of(const CompileOptions& options, const Source& source) {
+Provenance provenance_of(const CompileOptions& options, const Source& source, const MixPlanner& planner) {
   std::error_code ignored;
   const std::string origin = options.hub_name.empty()
                                  ? std::filesystem::canonical(options.source, ignored).filename().string()
@@ -42,59 +17,94 @@ Provenance provenance_of(const CompileOptions& options, const Source& source) {
           origin,
           options.revision,
           source.text().licence,
-          options.weights,
+          planner.name(),
           source.parameters()};
 }
 
-Result<Piece> lower_calibrated(const Workshop& workshop, size_t index, const Mix& mix, const Stream& stream) {
-  const Op& op = workshop.source.plan().ops[index];
-  if (std::holds_alternative<EmbedOp>(op)) return lower_embedding(workshop, mix);
-  if (!input_of(op)) return lower_float(workshop, index);
-  LINNET_ASSIGN(const auto statistics,
-                InputStatistics::measure(workshop.source, *input_of(op), stream, workshop.engine.kernels()));
-  if (std::holds_alternative<HeadOp>(op)) return lower_head(workshop, mix, statistics);
-  LINNET_ASSIGN(const ColumnTransform transform, layer_transform(workshop, index, statistics.mean_square));
-  return lower_layer(workshop, index, mix, transform, nullptr);
+Result<MixPlanner> planner_for(const Graph& graph, const TextFiles& text, const CompileOptions& options) {
+  // Quantising adds fewer tensors to the directory than it has, and offsets to all.
+  const size_t directory_bytes =
+      2 * write_directory({.text = text.settings, .plan = graph.plan}).size() + 4096;
+  return MixPlanner::create(graph, options, text.tokenizer.size() + directory_bytes);
+}
+
+Status check_no_calibration(const CompileOptions& options) {
+  if (!options.thorough && options.calibration.empty() && options.imatrix.empty()) return {};
+  return fail(
+      ErrorCode::kInvalidArgument,
+      "float weights are not calibrated, so they take no thorough compile, calibration text or imatrix");
+}
+
+Status write_pieces(const Workshop& workshop, Draft& draft,
+                    const std::function<Result<Piece>(size_t)>& piece_of) {
+  const size_t ops = workshop.source.plan().ops.size();
+  for (size_t index = workshop.source.graph().head_is_tied() ? 1 : 0; index < ops; ++index) {
+    workshop.meter.reach(index, ops);
+    LINNET_TRY(workshop.meter.proceed());
+    LINNET_ASSIGN(const Piece piece, piece_of(index));
+    LINNET_TRY(draft.add(piece));
+  }
+  return {};
+}
+
+Result<Shelf> open_shelf(const CompileOptions& options, const std::optional<Search>& search,
+                         const Engine& engine) {
+  if (!options.thorough) return Shelf::temporary(options.output);
+  LINNET_ASSIGN(const Digest fingerprint, search->fingerprint(engine));
+  LINNET_ASSIGN(Shelf shelf, Shelf::lasting(progress_path(options.output), fingerprint));
+  if (shelf.resumed() && options.note)
+    options.note(concat("resuming from ", progress_path(options.output).string()));
+  return shelf;
 }
 
 }  // namespace
 
+Path progress_path(const Path& output) {
+  return output.string() + ".progress";
+}
+
 Status check_source(const CompileOptions& options) {
-  LINNET_TRY(preset_named(options.weights));
-  return Source::check_small_files(options.source);
+  LINNET_ASSIGN(const auto files, Source::read_small_files(options.source));
+  LINNET_TRY(planner_for(files.first, files.second, options));
+  return {};
 }
 
 Status compile(const CompileOptions& options, const SigningKey& key) {
-  LINNET_ASSIGN(const Preset preset, preset_named(options.weights));
   LINNET_ASSIGN(const Source source, Source::open(options.source));
+  LINNET_ASSIGN(const MixPlanner planner, planner_for(source.graph(), source.text(), options));
+  std::optional<Search> search;
+  if (planner.usual_mix() == uniform_mix(source.plan(), WeightType::kF32, WeightType::kRowsF32)) {
+    LINNET_TRY(check_no_calibration(options));
+  } else {
+    LINNET_ASSIGN(Search prepared, Search::prepare(source, options, planner));
+    search.emplace(std::move(prepared));
+  }
   LINNET_ASSIGN(const auto engine, Engine::create({.threads = options.threads}));
   LINNET_ASSIGN(AtomicFile out, AtomicFile::create(options.output));
-  const Plan& plan = source.plan();
-  Progress progress = {"compiling", 0, plan.ops.size()};
-  const Workshop workshop = {source, *engine, [&] { return report(options.progress, progress); }};
-  const Mix mix = mix_of(plan, preset);
+  LINNET_ASSIGN(Shelf shelf, open_shelf(options, search, *engine));
 
-  std::optional<Stream> stream;
-  if (preset.layers != WeightType::kF32) {
-    LINNET_ASSIGN(auto samples, tokenize_samples(source, built_in_calibration(), kCalibrationTokens));
-    LINNET_ASSIGN(stream, Stream::create(plan, std::move(samples), *engine));
+  constexpr uint64_t kWritingCost = 500;
+  Meter meter(options.progress, (search ? search->cost() : 0) + kWritingCost);
+  const Workshop workshop = {source, *engine, meter, shelf};
+  Directory directory = {provenance_of(options, source, planner), source.text().settings};
+  std::optional<Search::Outcome> best;
+  if (search) {
+    LINNET_ASSIGN(best, search->run(workshop));
+    directory.provenance.quality = best->quality;
   }
-  Draft draft(out.file(), plan);
-  for (size_t index = 0; index < plan.ops.size(); progress.done = ++index) {
-    if (index > 0 || !source.graph().head_is_tied()) {
-      LINNET_ASSIGN(const Piece piece,
-                    stream ? lower_calibrated(workshop, index, mix, *stream) : lower_float(workshop, index));
-      LINNET_TRY(draft.add(piece));
-    }
-    if (stream && index + 1 < plan.ops.size()) {
-      LINNET_ASSIGN(const Piece exact, lower_float(workshop, index, stream->samples()));
-      LINNET_TRY(stream->advance(exact.program(plan, index), 0, workshop.proceed));
-    }
-  }
-  LINNET_TRY(draft.seal({provenance_of(options, source), source.text().settings}, source.text().tokenizer,
-                        key, engine->pool()));
-  LINNET_TRY(workshop.proceed());
-  return out.commit();
+  meter.begin_stage(kWritingCost);
+  Draft draft(out.file(), source.plan());
+  const auto piece_of = [&](size_t index) {
+    return best ? best->variant.piece(workshop, index) : lower_float(workshop, index);
+  };
+  LINNET_TRY(write_pieces(workshop, draft, piece_of));
+  LINNET_TRY(draft.seal(directory, source.text().tokenizer, key, engine->pool()));
+  meter.reach(1, 1);
+  LINNET_TRY(meter.proceed());
+  LINNET_TRY(out.commit());
+  shelf.discard();
+  if (best && !best->quality.warning().empty() && options.warn) options.warn(best->quality.warning());
+  return {};
 }
 
 }  // namespace linnet

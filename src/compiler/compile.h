@@ -9,12 +9,20 @@ namespace linnet {
 struct CompileOptions {
   Path source;  // A folder in Hugging Face's layout.
   Path output;
-  std::string hub_name, revision;  // Where the folder came from, if from the hub.
-  std::string weights = "q4";
+  std::string hub_name, revision;    // Where the folder came from, if from the hub.
+  std::string weights;               // A type's name. Empty: q4, unless there is a size.
+  std::optional<uint64_t> size;      // The most bytes for the file. It gets the best mix of types that fits.
+  std::vector<std::string> tensors;  // Rules of the form PATTERN=TYPE. A later one wins.
+  // Slower and better. Saves its progress in progress_path(output), and carries on from there.
+  bool thorough = false;
+  Path calibration;    // Text or JSON Lines to use in place of the built-in text. May be empty.
+  Path imatrix;        // llama.cpp's column statistics, to use in place of ours. May be empty.
   size_t threads = 0;  // 0: all that the process may use. Never changes the output.
   ProgressCallback progress;
-  std::function<void(std::string_view)> warn;  // May be empty.
+  std::function<void(std::string_view)> warn, note;  // Each may be empty.
 };
+
+Path progress_path(const Path& output);
 
 // Refuses options or a model that compile() would, from the folder's small files alone.
 Status check_source(const CompileOptions& options);

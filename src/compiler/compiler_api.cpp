@@ -21,6 +21,16 @@ linnet_status linnet_compile(const linnet_compile_options* options, linnet_error
     LINNET_TRY(require_pointer(given.key, "key"));
     CompileOptions wanted = {.source = given.source, .output = given.output, .threads = given.threads};
     if (given.weights) wanted.weights = given.weights;
+    wanted.thorough = given.thorough;
+    if (given.file_bytes) wanted.size = given.file_bytes;
+    LINNET_ASSIGN(const auto rules, span_of(given.tensors, given.tensor_count, "tensors"));
+    for (const char* rule : rules) wanted.tensors.emplace_back(rule ? rule : "");
+    if (given.calibration) wanted.calibration = given.calibration;
+    if (given.imatrix) wanted.imatrix = given.imatrix;
+    if (given.log) {
+      wanted.warn = [&](std::string_view text) { given.log(given.user, LINNET_LOG_WARNING, to_c(text)); };
+      wanted.note = [&](std::string_view text) { given.log(given.user, LINNET_LOG_INFO, to_c(text)); };
+    }
     if (given.on_progress) {
       wanted.progress = [&](const Progress& now) {
         return given.on_progress(given.user, to_c(now.stage), now.done, now.total);

@@ -68,6 +68,8 @@ Status Container::load(const File& file, uint64_t offset, uint64_t length, const
 Json Container::describe(bool whole) const {
   Json stored = directory_to_json(whole ? directory_ : Directory{.provenance = provenance(), .text = text()});
   Json out = std::move(stored["provenance"]);
+  if (const auto& quality = provenance().quality; quality && !quality->warning().empty())
+    out["warning"] = quality->warning();
   out["file_bytes"] = mapping_.bytes().size();
   out["body_bits_per_weight"] = body_bits_per_weight(program_.plan);
   out["signer"] = to_hex(signer());

@@ -1,6 +1,7 @@
 #include "format/directory.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/json.h"
 
@@ -47,9 +48,10 @@ void fields(Is<SamplingDefaults> auto& r, auto& f) {
   f("repeat_penalty", r.repeat_penalty);
 }
 void fields(Is<NamedToken> auto& r, auto& f) { f("name", r.name); f("text", r.text); }
+void fields(Is<Quality> auto& r, auto& f) { f("kl", r.kl); f("top1", r.top1); f("tokens", r.tokens); }
 void fields(Is<Provenance> auto& r, auto& f) {
   f("name", r.name); f("family", r.family); f("source", r.source); f("revision", r.revision);
-  f("licence", r.licence); f("weights", r.weights); f("parameters", r.parameters);
+  f("licence", r.licence); f("weights", r.weights); f("parameters", r.parameters); f("quality", r.quality);
 }
 void fields(Is<TextSettings> auto& r, auto& f) {
   f("chat_template", r.chat_template); f("named_tokens", r.named_tokens); f("end_tokens", r.end_tokens);
@@ -64,7 +66,7 @@ void fields(Is<Directory> auto& r, auto& f) {
 // A later release may add to these freely. Anywhere else, a field that is not understood could change an
 // answer.
 template <typename T>
-constexpr bool kOpenRecord = Is<T, Provenance> || Is<T, Directory>;
+constexpr bool kOpenRecord = Is<T, Provenance> || Is<T, Quality> || Is<T, Directory>;
 
 template <typename T>
 concept Scalar = std::is_arithmetic_v<T> || Is<T, std::string>;
@@ -163,6 +165,15 @@ Status decode(const Json& json, T& value) {
 }
 
 }  // namespace
+
+std::string Quality::warning() const {
+  constexpr double kBadlyDamaged = 0.2;  // Three times what 4 bits cost the smallest models.
+  if (kl < kBadlyDamaged) return {};
+  return concat("this model is badly damaged by quantisation: it picks another token than its source at ",
+                std::lround(100 * (1 - std::clamp(top1, 0.0, 1.0))),
+                "% of positions, and its answers will be plainly worse. Use more bits, or a smaller model "
+                "with more bits");
+}
 
 Json directory_to_json(const Directory& directory) {
   return encode(directory);

@@ -17,6 +17,16 @@ struct NamedToken {
   std::string name, text;  // Such as "bos_token" and "<s>".
 };
 
+// How closely the model predicts what its source does, on text that took no part in quantising it.
+struct Quality {
+  double kl = 0;    // The mean Kullback-Leibler divergence from the source, in nats.
+  double top1 = 0;  // The share of positions where both rank the same token first.
+  uint32_t tokens = 0;
+
+  // A plain warning if the model is badly damaged; otherwise empty.
+  std::string warning() const;
+};
+
 // For people only: nothing in it changes an answer.
 struct Provenance {
   std::string name, family;
@@ -24,6 +34,7 @@ struct Provenance {
   std::string licence;           // Empty if the source does not say.
   std::string weights;           // As `compile --weights` names them.
   uint64_t parameters = 0;
+  std::optional<Quality> quality;  // Absent for float weights.
 };
 
 struct TextSettings {

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/utf8.h"
 #include "engine/model.h"
 
 namespace linnet {
 namespace {
+
+constexpr size_t kMaxCalibrationFileBytes = size_t{64} << 20;
 
 class SampleReader {
  public:
@@ -15,6 +18,9 @@ class SampleReader {
 
   Result<Sample> read(const Json& record) const {
     const Json* messages = find_member(record, "messages");
+    if (!messages && !find_member(record, "text")) {
+      return fail(ErrorCode::kMalformed, R"(expected {"text": ...} or {"messages": [...]} on each line)");
+    }
     if (!messages) {
       LINNET_ASSIGN(const std::string text, member<std::string>(record, "text"));
       return tokenizer_.encode(text, {.add_special = true});
@@ -48,6 +54,25 @@ std::string_view built_in_calibration() {
   return
 #include "calibration.jsonl.inc"
       ;
+}
+
+std::string_view built_in_held_out() {
+  return
+#include "held_out.jsonl.inc"
+      ;
+}
+
+Result<std::string> read_calibration_file(const Path& path) {
+  LINNET_ASSIGN(const std::string saved, read_text_file(path, kMaxCalibrationFileBytes));
+  std::string text = with_unix_line_ends(saved);
+  const size_t start = text.find_first_not_of(" \t\n");
+  if (start == std::string::npos) return fail(ErrorCode::kInvalidArgument, path.string(), " is empty");
+  const Result<Json> first_line =
+      parse_json(std::string_view(text).substr(start, text.find('\n', start) - start));
+  const bool is_record =
+      first_line.ok() && (find_member(*first_line, "text") || find_member(*first_line, "messages"));
+  if (is_record || path.extension() == ".jsonl" || path.extension() == ".json") return text;
+  return dump_json({{"text", text.substr(start)}});
 }
 
 Result<std::vector<Sample>> tokenize_samples(const Source& source, std::string_view lines, size_t tokens) {

@@ -14,6 +14,7 @@ class InputStatistics {
   // For each column.
   std::vector<float> mean, mean_square;
 
+  size_t tokens() const { return weights_.size(); }
   // Calls visit(values, weight) for each token. The weights sum to 1.
   void for_each_token(const std::function<void(const float*, float)>& visit) const;
 

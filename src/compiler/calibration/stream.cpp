@@ -1,36 +1,72 @@
 #include "compiler/calibration/stream.h"
 
+#include <algorithm>
+
 #include "backends/cpu/cpu_backend.h"
 
 namespace linnet {
+namespace {
 
-Result<Stream> Stream::create(const Plan& plan, std::vector<Sample> samples, Engine& engine) {
-  Stream stream(plan, std::move(samples), engine);
+constexpr size_t kLogitRowsAtOnce = 64;
+
+}  // namespace
+
+Result<Stream> Stream::create(const Workshop& workshop, std::vector<Sample> samples) {
+  Stream stream(workshop, std::move(samples));
   size_t tokens = 0;
-  for (const Sample& sample : stream.samples_)
-    stream.first_rows_.push_back(std::exchange(tokens, tokens + sample.size()));
-  LINNET_ASSIGN(stream.arenas_, Mapping::anonymous(tokens * plan.arena_floats_per_token() * sizeof(float)));
+  for (const Sample& sample : stream.samples_) {
+    stream.first_rows_.push_back(tokens);
+    tokens += sample.size();
+    stream.longest_ = std::max(stream.longest_, sample.size());
+  }
+  LINNET_ASSIGN(stream.arenas_,
+                Mapping::anonymous(tokens * stream.plan().arena_floats_per_token() * sizeof(float)));
   return stream;
+}
+
+Result<Stream> Stream::copy() const {
+  LINNET_ASSIGN(Stream twin, create(*workshop_, samples_));
+  std::ranges::copy(arenas_.bytes(), twin.arenas_.data());
+  return twin;
 }
 
 Batch Stream::batch(size_t sample) const {
   return {.tokens = samples_[sample],
           .outputs = samples_[sample].size(),
-          .long_sequence = plan_->long_after && samples_[sample].size() > *plan_->long_after,
+          .long_sequence = plan().long_after && samples_[sample].size() > *plan().long_after,
           .arena = reinterpret_cast<float*>(arenas_.data()) +
-                   first_rows_[sample] * plan_->arena_floats_per_token()};
+                   first_rows_[sample] * plan().arena_floats_per_token()};
 }
 
-Status Stream::advance(const Program& program, size_t op, const std::function<Status()>& proceed) {
+Status Stream::advance(const Piece& piece, size_t index, bool float_activations) {
   // A sample is one batch, so the cache need last only for this call, and only one layer of it is touched.
-  LINNET_ASSIGN(KvCache cache, KvCache::create(plan_->caches, CacheType::kF32, kMaxSampleTokens));
+  LINNET_ASSIGN(KvCache cache, KvCache::create(plan().caches, CacheType::kF32, longest_));
+  const Program program = piece.program(plan(), index);
+  Engine& engine = workshop_->engine;
   const auto backend =
-      make_cpu_backend({program, engine_->kernels(), engine_->pool(), {kMaxSampleTokens, kMaxSampleTokens}});
+      make_cpu_backend({program, engine.kernels(), engine.pool(), {longest_, longest_, float_activations}});
   for (size_t sample = 0; sample < samples_.size(); ++sample) {
-    LINNET_TRY(proceed());
+    LINNET_TRY(workshop_->meter.proceed());
     Batch work = batch(sample);
     work.cache = &cache;
-    backend->run(work, op, op + 1);
+    backend->run(work, 0, 1);
+  }
+  return {};
+}
+
+Status Stream::finish(const Piece& head, const std::function<Status(std::span<float>)>& visit) const {
+  const Program program = head.program(plan(), plan().ops.size() - 1);
+  Engine& engine = workshop_->engine;
+  const auto backend = make_cpu_backend({program, engine.kernels(), engine.pool(), {kLogitRowsAtOnce}});
+  std::vector<float> logits(kLogitRowsAtOnce * plan().vocabulary());
+  for (size_t sample = 0; sample < samples_.size(); ++sample) {
+    const Batch work = batch(sample);
+    for (size_t first = 0; first < work.rows(); first += kLogitRowsAtOnce) {
+      LINNET_TRY(workshop_->meter.proceed());
+      const size_t rows = std::min(kLogitRowsAtOnce, work.rows() - first);
+      backend->logits(work, first, rows, logits.data());
+      LINNET_TRY(visit(std::span(logits).first(rows * plan().vocabulary())));
+    }
   }
   return {};
 }
@@ -38,7 +74,7 @@ Status Stream::advance(const Program& program, size_t op, const std::function<St
 void Stream::for_each_row(BufferId buffer, const std::function<void(const float*)>& visit) const {
   for (size_t sample = 0; sample < samples_.size(); ++sample) {
     const Batch work = batch(sample);
-    for (size_t row = 0; row < work.rows(); ++row) visit(work.row(plan_->buffers[buffer], row));
+    for (size_t row = 0; row < work.rows(); ++row) visit(work.row(plan().buffers[buffer], row));
   }
 }
 

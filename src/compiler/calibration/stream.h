@@ -2,7 +2,8 @@
 
 #include "backends/backend.h"
 #include "compiler/calibration/samples.h"
-#include "engine/engine.h"
+#include "compiler/planning/piece.h"
+#include "compiler/workshop.h"
 
 namespace linnet {
 
@@ -10,27 +11,31 @@ namespace linnet {
 // in memory, and the runtime's own back end does the work, so a family is described once.
 class Stream {
  public:
-  // `plan` and `engine` must outlive it.
-  static Result<Stream> create(const Plan& plan, std::vector<Sample> samples, Engine& engine);
+  // The workshop must outlive it.
+  static Result<Stream> create(const Workshop& workshop, std::vector<Sample> samples);
+  Result<Stream> copy() const;
 
   const std::vector<Sample>& samples() const { return samples_; }
 
-  // Runs one operation of a program that has the same buffers. `proceed` is asked before each sample.
-  Status advance(const Program& program, size_t op, const std::function<Status()>& proceed);
+  // Runs operation `index` of a piece.
+  Status advance(const Piece& piece, size_t index, bool float_activations = false);
+  // Runs the head, and calls visit with the logits of some consecutive tokens at a time: [token][vocabulary].
+  Status finish(const Piece& head, const std::function<Status(std::span<float>)>& visit) const;
 
   // Calls visit(row) with the floats of one buffer for each token.
   void for_each_row(BufferId buffer, const std::function<void(const float*)>& visit) const;
 
  private:
-  Stream(const Plan& plan, std::vector<Sample> samples, Engine& engine)
-      : plan_(&plan), engine_(&engine), samples_(std::move(samples)) {}
+  Stream(const Workshop& workshop, std::vector<Sample> samples)
+      : workshop_(&workshop), samples_(std::move(samples)) {}
+  const Plan& plan() const { return workshop_->source.plan(); }
   Batch batch(size_t sample) const;
 
-  const Plan* plan_;
-  Engine* engine_;
+  const Workshop* workshop_;
   std::vector<Sample> samples_;
   std::vector<size_t> first_rows_;  // Of each sample, among all the tokens.
-  Mapping arenas_;                  // One for each sample, end to end.
+  size_t longest_ = 0;
+  Mapping arenas_;  // One for each sample, end to end.
 };
 
 }  // namespace linnet

@@ -38,6 +38,14 @@ bool Graph::head_is_tied() const {
   return std::get<EmbedOp>(plan.ops[0]).table.rows == plan.head().table.rows;
 }
 
+std::string Graph::gguf_name(TensorId id) const {
+  constexpr const char* kNames[kRoles] = {"",         "attn_q", "attn_k",  "attn_v", "attn_output",
+                                          "ffn_gate", "ffn_up", "ffn_down"};
+  const auto [role, layer] = places[id];
+  if (role != Role::kOther) return concat("blk.", layer, '.', kNames[static_cast<size_t>(role)], ".weight");
+  return id == std::get<EmbedOp>(plan.ops[0]).table.rows ? "token_embd.weight" : "output.weight";
+}
+
 Result<uint32_t> size_member(const Json& config, std::string_view key, uint32_t fallback, size_t most) {
   LINNET_ASSIGN(const uint32_t size, member_or(config, key, fallback));
   if (size == 0 || size > most)

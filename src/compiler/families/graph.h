@@ -7,6 +7,7 @@ namespace linnet {
 
 // What a matrix does in its layer, whatever its family calls it.
 enum class Role { kOther, kQuery, kKey, kValue, kAttentionOut, kGate, kUp, kDown };
+inline constexpr size_t kRoles = 8;
 
 // A model as its family describes it: a plan over the source's own float tensors, by name.
 struct Graph {
@@ -30,6 +31,8 @@ struct Graph {
   BufferId add_buffer(uint32_t width);
 
   bool head_is_tied() const;
+  // What llama.cpp calls a matrix or a table.
+  std::string gguf_name(TensorId id) const;
 };
 
 // Asks the checkpoint for a tensor by the name that a text-only model of the family gives it.

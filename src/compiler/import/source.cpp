@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "compiler/import/source_file.h"
+#include "format/signing.h"
 
 namespace linnet {
 namespace {
@@ -34,11 +35,12 @@ std::string shape_text(const std::vector<uint64_t>& shape) {
 
 }  // namespace
 
-Status Source::check_small_files(const Path& folder) {
+Result<std::pair<Graph, TextFiles>> Source::read_small_files(const Path& folder) {
   LINNET_ASSIGN(const Json config, read_config(folder));
-  LINNET_TRY(within("config.json", build_graph(config, [](std::string_view) { return false; })));
-  LINNET_TRY(import_text_files(folder, config));
-  return {};
+  LINNET_ASSIGN(Graph graph,
+                within("config.json", build_graph(config, [](std::string_view) { return false; })));
+  LINNET_ASSIGN(TextFiles text, import_text_files(folder, config));
+  return std::pair(std::move(graph), std::move(text));
 }
 
 Result<Source> Source::open(const Path& folder) {
@@ -108,6 +110,21 @@ uint64_t Source::parameters() const {
   uint64_t count = 0;
   for (const Tensor& tensor : plan().tensors) count += uint64_t{tensor.rows} * tensor.columns;
   return count;
+}
+
+Result<std::string> Source::fingerprint() const {
+  constexpr size_t kRowsAtOnce = 256;
+  Digest digest = digest_of({bytes_of(write_directory({.plan = plan()}))});
+  std::vector<float> values;
+  for (TensorId id = 0; id < plan().tensors.size(); ++id) {
+    const Tensor& tensor = plan().tensors[id];
+    for (size_t first = 0; first < tensor.rows; first += kRowsAtOnce) {
+      values.resize(std::min(kRowsAtOnce, tensor.rows - first) * tensor.columns);
+      LINNET_TRY(read_rows(id, first, values));
+      digest = digest_of({digest, bytes_of(std::span(values))});
+    }
+  }
+  return to_hex(digest);
 }
 
 Status Source::read_rows(TensorId id, size_t first_row, std::span<float> into) const {

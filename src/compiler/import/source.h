@@ -10,13 +10,15 @@ namespace linnet {
 class Source {
  public:
   static Result<Source> open(const Path& folder);
-  // All the checks that need no weights.
-  static Status check_small_files(const Path& folder);
+  // Makes all the checks that need no weights.
+  static Result<std::pair<Graph, TextFiles>> read_small_files(const Path& folder);
 
   const Graph& graph() const { return graph_; }
   const Plan& plan() const { return graph_.plan; }
   const TextFiles& text() const { return text_; }
   uint64_t parameters() const;
+  // Changes with the plan or with any weight.
+  Result<std::string> fingerprint() const;
 
   // Whole rows of one of the graph's tensors. Thread-safe.
   Status read_rows(TensorId id, size_t first_row, std::span<float> into) const;

@@ -3,13 +3,10 @@
 // Turns the graph's operations into those of the compiled model.
 
 #include "compiler/calibration/statistics.h"
-#include "compiler/planning/piece.h"
+#include "compiler/planning/mix.h"
 #include "compiler/quantise/matrix.h"
 
 namespace linnet {
-
-// The type of each of the graph's tensors. A quantised head also gets a screen.
-using Mix = std::vector<WeightType>;
 
 // Operation `index` as it is in the source. If `only_tokens` are given, an embedding has just their rows.
 Result<Piece> lower_float(const Workshop& workshop, size_t index, std::span<const Sample> only_tokens = {});

@@ -69,6 +69,21 @@ Result<ColumnMoments> column_moments(const Workshop& workshop, std::span<const T
   return moments;
 }
 
+Result<bool> are_ternary(const Workshop& workshop, std::span<const TensorId> matrices) {
+  for (const TensorId id : matrices) {
+    const Tensor& tensor = workshop.source.plan().tensors[id];
+    std::vector<float> values(tensor.columns);
+    for (size_t row = 0; row < tensor.rows; ++row) {
+      LINNET_TRY(workshop.source.read_rows(id, row, values));
+      const float magnitude = std::max(std::ranges::max(values), -std::ranges::min(values));
+      if (std::ranges::any_of(values,
+                              [&](float value) { return value != 0 && std::abs(value) != magnitude; }))
+        return false;
+    }
+  }
+  return true;
+}
+
 void RowBlock::write(const Tensor& tensor, uint8_t* matrix, const Feedback* feedback) const {
   const Coding coding = tensor.coding();
   quantiser.quantise(transformed, coding, feedback, matrix + coding.matrix_bytes(first_row, tensor.columns));
@@ -97,7 +112,7 @@ Status for_each_block(const Workshop& workshop, TensorId matrix, const ColumnTra
       {std::vector<float>(kPanelRows * columns), std::vector<float>(kPanelRows * padded), {kernels, padded}});
   const size_t blocks = divide_up(tensor.rows, kPanelRows);
   for (size_t first = 0; first < blocks; first += kBlocksBetweenChecks) {
-    LINNET_TRY(workshop.proceed());
+    LINNET_TRY(workshop.meter.proceed());
     std::vector<Status> reads(std::min(kBlocksBetweenChecks, blocks - first));
     pool.run(reads.size(), [&](size_t chunk, size_t thread) {
       Bench& bench = benches[thread];

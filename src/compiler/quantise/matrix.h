@@ -1,17 +1,9 @@
 #pragma once
 
-#include "compiler/import/source.h"
 #include "compiler/quantise/panel.h"
-#include "engine/engine.h"
+#include "compiler/workshop.h"
 
 namespace linnet {
-
-// What every step of a compile works with.
-struct Workshop {
-  const Source& source;
-  Engine& engine;
-  std::function<Status()> proceed;  // Called often, on the compiling thread. Fails once it is cancelled.
-};
 
 // Rows are stored as rotate((row - centre) * scales), and the runtime undoes it on their input.
 // Scaling gives precision to the columns that meet large activations; rotating spreads outliers.
@@ -33,6 +25,9 @@ struct ColumnMoments {
 };
 // Over the rows of all these matrices, which have the same columns.
 Result<ColumnMoments> column_moments(const Workshop& workshop, std::span<const TensorId> matrices);
+
+// Whether each row holds only 0 and one magnitude.
+Result<bool> are_ternary(const Workshop& workshop, std::span<const TensorId> matrices);
 
 // Up to 16 neighbouring rows of a matrix.
 struct RowBlock {

@@ -10,7 +10,6 @@
 namespace linnet {
 namespace {
 
-constexpr int kRowScaleCandidates = 6;
 constexpr float kTinyScale = 1e-18f;  // For a row of zeros. Its square is still a normal float.
 
 // The best spacing of 2^bits even levels for a unit Gaussian, which rotated weights nearly are (Max, 1960).
@@ -70,16 +69,17 @@ void PanelQuantiser::choose_row_scales(const Coding& coding, const float* import
   const float reach =
       std::min(centre_of(coding), static_cast<float>((1 << coding.bits) - 1) - centre_of(coding));
   const int top_sub_scale = coding.lowest_sub_scale + (1 << coding.sub_scale_bits) - 1;
+  const int candidates =
+      coding.sub_scale_bits > 0 ? 4 : 6;  // Sub-scales make up for a row scale that is off.
   Lanes least;
   least.fill(std::numeric_limits<float>::infinity());
   row_scales_.fill(1);
-  for (int candidate = 0; candidate < kRowScaleCandidates; ++candidate) {
+  for (int candidate = 0; candidate < candidates; ++candidate) {
     Lanes scales, errors{}, unused;
     for (size_t row = 0; row < kPanelRows; ++row) {
       const float widest = std::max(largest[row] / reach, kTinyScale);
       const float ratio = std::clamp(kGaussianSpacing[coding.bits] * spread[row] / widest, 0.05f, 0.75f);
-      scales[row] =
-          widest * std::pow(ratio, candidate / (kRowScaleCandidates - 1.0f)) / (top_sub_scale * coding.step);
+      scales[row] = widest * std::pow(ratio, candidate / (candidates - 1.0f)) / (top_sub_scale * coding.step);
     }
     for (size_t first = 0; first < columns_; first += group) {
       kernels_.search_scales({&values_[first * kPanelRows], importance + first, group, scales.data(), coding,
@@ -98,11 +98,13 @@ void PanelQuantiser::choose_codes(const Coding& coding, const Feedback* feedback
   for (size_t first = 0; first < columns_; first += kGroupColumns) {
     std::array<Lanes, kGroupColumns> targets;
     std::memcpy(targets.data(), &values_[first * kPanelRows], sizeof targets);
-    if (feedback && first > 0) {  // The errors so far are laid out as a float panel.
+    const size_t earlier = feedback ? first % feedback->reach : 0;
+    if (earlier > 0) {  // Their errors are laid out as a float panel.
       kernels_.matmul_float[static_cast<size_t>(WeightType::kF32)](
-          {bytes_of(std::span(errors_)).data(), 1, first,
-           bytes_of(std::span(feedback->gains).subspan(first * columns_)).data(), sizeof(float) * columns_,
-           kGroupColumns, targets[0].data(), kPanelRows, true, scratch_.data()});
+          {bytes_of(std::span(errors_).subspan((first - earlier) * kPanelRows)).data(), 1, earlier,
+           bytes_of(std::span(feedback->gains).subspan(first * feedback->reach)).data(),
+           sizeof(float) * feedback->reach, kGroupColumns, targets[0].data(), kPanelRows, true,
+           scratch_.data()});
     }
     Lanes sub_scales, spacing, inverse, unused{};
     sub_scales.fill(1);
@@ -127,7 +129,7 @@ void PanelQuantiser::choose_codes(const Coding& coding, const Feedback* feedback
       std::ranges::copy(codes, &codes_[at]);
       std::ranges::copy(errors, &errors_[at]);
       for (size_t later = i + 1; feedback && later < kGroupColumns; ++later) {
-        const float gain = feedback->gains[(first + later) * columns_ + first + i];
+        const float gain = feedback->gains[(first + later) * feedback->reach + earlier + i];
         for (size_t row = 0; row < kPanelRows; ++row) targets[later][row] += gain * errors[row];
       }
     }

@@ -10,7 +10,9 @@ namespace linnet {
 
 // Lets each column's rounding make up for the errors of those before it (GPTQ, in its LDL form).
 struct Feedback {
-  std::vector<float> gains;       // [column][column], lower triangle: how much of an earlier error to add.
+  // Errors are shared within each run of this many columns, a multiple of 64.
+  size_t reach;
+  std::vector<float> gains;  // [column][reach]: how much to add of the error of each earlier one in its run.
   std::vector<float> importance;  // [column]: the cost of the error that remains.
 };
 
