@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "cli/byte_size.h"
 #include "cli/commands.h"
 
 namespace linnet::cli {
@@ -83,6 +84,14 @@ class Arguments {
         [&target, least, most](const std::string& text) { target = parse_number(text, least, most); });
   }
 
+  CLI::Option* size(const char* name, std::optional<uint64_t>& target, const char* help) {
+    return value(name, "SIZE", help, [&target](const std::string& text) {
+      target = parse_byte_size(text);
+      if (!target)
+        throw CLI::ValidationError(concat("expected a size such as 300M or 1.5G, not \"", text, '"'));
+    });
+  }
+
   CLI::Option* flag(const char* name, bool& target, const char* help) {
     return app_.add_flag(name, target, help);
   }
@@ -147,7 +156,15 @@ void declare(Arguments& add, RunOptions& options) {
 void declare(Arguments& add, CompileCommandOptions& options) {
   add.positional("SOURCE", options.source, "A folder in Hugging Face's layout, or a Hugging Face name");
   add.word("-o,--output", "FILE", options.output, "The .linnet file to write")->required();
-  add.word("--weights", "TYPE", options.weights, "q4 (default), q8 or f32");
+  CLI::Option* weights =
+      add.word("--weights", "TYPE", options.weights, "q2, q3, q4 (default), q5, q8, f32 or ternary");
+  add.size("--size", options.size, "The best mix of types that fits, such as 300M or 1.5G")
+      ->excludes(weights);
+  add.value("--tensor", "PATTERN=TYPE", "The type of matching tensors; may be repeated, and the last wins",
+            [&options](std::string text) { options.tensors.push_back(std::move(text)); });
+  add.flag("--thorough", options.thorough, "Slower and better; the same command resumes it if interrupted");
+  add.word("--calibration", "FILE", options.calibration, "Calibrate on this text or chat JSON Lines");
+  add.word("--imatrix", "FILE", options.imatrix, "Use this importance matrix from llama.cpp");
   add.word("--key", "FILE", options.key, kKeyFileHelp);
   add.threads(options.threads);
   add.json(options.json);

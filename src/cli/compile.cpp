@@ -1,16 +1,30 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/models.h"
 #include "cli/sources.h"
+#include "store/system.h"
 
 namespace linnet::cli {
 
 Status execute(const CompileCommandOptions& options) {
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const SigningKey key, signing_key(home, options.key));
-  LINNET_TRY(compile_source(
-      home, options.source,
-      {.output = options.output, .weights = options.weights, .threads = options.threads}, key));
-  return execute(ShowOptions{.model = options.output, .json = options.json});
+  const Status status = compile_source(home, options.source,
+                                       {.output = options.output,
+                                        .weights = options.weights,
+                                        .size = options.size,
+                                        .tensors = options.tensors,
+                                        .thorough = options.thorough,
+                                        .calibration = options.calibration,
+                                        .imatrix = options.imatrix,
+                                        .threads = options.threads},
+                                       key);
+  if (const Path saved = progress_path(options.output);
+      !status.ok() && options.thorough && is_present(saved) && status.error().code == ErrorCode::kCancelled) {
+    tell("interrupted; the same command resumes from ", saved.string());
+  }
+  LINNET_TRY(status);
+  return execute(ShowOptions{.model = options.output, .json = options.json, .warns_of_damage = false});
 }
 
 }  // namespace linnet::cli

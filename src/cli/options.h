@@ -37,15 +37,17 @@ struct RunOptions {
 };
 
 struct CompileCommandOptions {
-  std::string source, output, key;
-  std::string weights = "q4";
+  std::string source, output, key, weights, calibration, imatrix;
+  std::optional<uint64_t> size;
+  std::vector<std::string> tensors;
   uint32_t threads = 0;
-  bool json = false;
+  bool thorough = false, json = false;
 };
 
 struct ShowOptions {
   std::string model;
   bool plan = false, tensors = false, json = false;
+  bool warns_of_damage = true;  // False after a compile, which has said so already.
 };
 
 struct VerifyOptions {

@@ -38,11 +38,13 @@ void ProgressDisplay::erase_bar() {
 
 void ProgressDisplay::show(const Progress& progress) {
   const bool new_stage = progress.stage != stage_;
-  if (new_stage || progress.done < done_at_start_) {
+  if (new_stage || progress.done < done_) {
     stage_ = progress.stage;
-    done_at_start_ = progress.done;
+    time_left_ = {};
     since_start_ = {};
   }
+  done_ = progress.done;
+  time_left_.record(since_start_.seconds(), done_);
   if (!new_stage && since_shown_.seconds() < (on_terminal_ ? kSecondsBetweenBars : kSecondsBetweenLines))
     return;
   since_shown_ = {};
@@ -61,8 +63,8 @@ std::string ProgressDisplay::figures(const Progress& progress) const {
   const uint64_t done = std::min(progress.done, progress.total);
   std::string text = concat(' ', static_cast<int>(100.0 * done / progress.total), '%');
   if (progress.in_bytes) text += concat(" of ", format_bytes(progress.total));
-  if (const double elapsed = since_start_.seconds(); done > done_at_start_ && elapsed > 0.5) {
-    const auto left = static_cast<uint64_t>(elapsed * (progress.total - done) / (done - done_at_start_));
+  if (const std::optional<double> seconds = time_left_.seconds_until(progress.total)) {
+    const auto left = static_cast<uint64_t>(*seconds);
     text += fmt::format(", {}:{:02} left", left / 60, left % 60);
   }
   return text;

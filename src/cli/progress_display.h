@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "cli/interrupt.h"
+#include "cli/time_left.h"
 #include "platform/clock.h"
 
 namespace linnet::cli {
@@ -30,7 +31,8 @@ class ProgressDisplay {
   bool on_terminal_, bar_drawn_ = false;
   std::string stage_;
   std::set<std::string> announced_;  // A stage may come round again, but gets one plain line.
-  uint64_t done_at_start_ = 0;       // A resumed download starts part of the way.
+  uint64_t done_ = 0;
+  TimeLeft time_left_;
   Stopwatch since_start_, since_shown_;
 };
 

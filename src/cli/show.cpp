@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <map>
+
 #include "base/json.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -20,6 +22,23 @@ std::string members_of(const Json& record) {
   return text;
 }
 
+// "96.4% q4, 3.6% q5", by count of weights. Vectors and the head's screen are nobody's choice, and stay out.
+std::string type_shares(const Plan& plan, bool of_tables) {
+  std::map<WeightType, double> weights;
+  double total = 0;
+  for (const Tensor& tensor : plan.tensors) {
+    if (tensor.coding().by_rows != of_tables || tensor.rows == 1 || tensor.type == WeightType::kScreen)
+      continue;
+    const double count = double{1} * tensor.rows * tensor.columns;
+    weights[tensor.type] += count;
+    total += count;
+  }
+  std::string text;
+  for (const auto& [type, count] : weights)
+    text += fmt::format("{}{:.3g}% {}", text.empty() ? "" : ", ", 100 * count / total, coding_of(type).name);
+  return text;
+}
+
 std::string summary(const Container& container, const Json& description, bool trusted) {
   const Provenance& provenance = container.provenance();
   const Plan& plan = container.program().plan;
@@ -35,6 +54,11 @@ std::string summary(const Container& container, const Json& description, bool tr
   row("parameters", fmt::format("{:.1f} million", provenance.parameters / 1e6));
   row("weights",
       fmt::format("{}, {:.2f} bits each in the layers", provenance.weights, body_bits_per_weight(plan)));
+  row("types", concat("layers ", type_shares(plan, false), "; embedding and head ", type_shares(plan, true)));
+  if (const auto& quality = provenance.quality) {
+    row("quality", fmt::format("KL {:.3g} from the source, same top token {:.1f}%, on {} held-out tokens",
+                               quality->kl, 100 * quality->top1, quality->tokens));
+  }
   row("size", format_bytes(description.at("file_bytes").get<uint64_t>()));
   row("layers", concat(plan.caches.size()));
   row("vocabulary", concat(plan.vocabulary()));
@@ -87,6 +111,8 @@ Status execute(const ShowOptions& options) {
     if (options.tensors) LINNET_TRY(print(tensor_table(container.program().plan)));
     if (options.plan) LINNET_TRY(print(plan_listing(description.at("plan"))));
   }
+  if (const Json* warning = find_member(description, "warning"); warning && options.warns_of_damage)
+    tell("warning: ", warning->get<std::string>());
   if (!trusted)
     tell("warning: the signer is not trusted, so the model will not run\n", trust_advice(container.signer()));
   return {};

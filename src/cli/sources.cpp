@@ -113,6 +113,10 @@ Status compile_source(const Home& home, const std::string& source, CompileOption
     display.erase_bar();
     tell("warning: ", warning);
   };
+  options.note = [&](std::string_view note) {
+    display.erase_bar();
+    tell(note);
+  };
   return compile(options, key);
 }
 

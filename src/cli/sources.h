@@ -7,8 +7,8 @@
 
 namespace linnet::cli {
 
-// Downloads the source if need be and compiles it, showing progress. The caller sets the output, the
-// weights and the threads.
+// Downloads the source if need be and compiles it, showing progress. The caller sets all the
+// options but the source's place and the callbacks.
 Status compile_source(const Home& home, const std::string& source, CompileOptions options,
                       const SigningKey& key);
 
