@@ -213,11 +213,19 @@ void declare(Arguments& add, TokenizeOptions& options) {
 
 void declare(Arguments& add, EvalOptions& options) {
   add.positional("MODEL", options.model, kModelHelp);
-  add.word("--text", "FILE", options.text, "The text to score")->required();
+  CLI::Option* text = add.word("--text", "FILE", options.text, "The text to score");
+  CLI::Option* tasks =
+      add.word("--tasks", "FILE", options.tasks, "Or JSON Lines of prompts, with answers or choices")
+          ->excludes(text);
   add.word("--reference", "SOURCE", options.reference, "Compare with this source or .linnet file");
-  add.number("--window", options.window, "Tokens scored from an empty cache (default: 512)", 2, kMaxCount);
-  add.number("--windows", options.windows, "Score only the first N windows", 1);
-  add.word("--save-logits", "FILE.npy", options.save_logits, "Write float32 logits, a row for each token");
+  add.number("--window", options.window, "Tokens scored from an empty cache (default: 512)", 2, kMaxCount)
+      ->needs(text);
+  add.number("--windows", options.windows, "Score only the first N windows", 1)->needs(text);
+  add.word("--save-logits", "FILE.npy", options.save_logits, "Write float32 logits, a row for each token")
+      ->needs(text);
+  add.number("--max-tokens", options.max_tokens, "The longest reply to a task (default: 64)", 1, kMaxCount)
+      ->needs(tasks);
+  add.flag("--raw", options.raw, "Continue each task's prompt, with no chat template")->needs(tasks);
   declare_runtime(add, options.runtime);
   add.json(options.json);
 }
@@ -254,7 +262,7 @@ Result<Command> parse_arguments(int count, const char* const* arguments) {
   add_command<SignOptions>(app, chosen, "sign", "Sign a model with another key");
   add_command<KeysOptions>(app, chosen, "keys", "Manage signing keys and trust");
   add_command<TokenizeOptions>(app, chosen, "tokenize", "Print the token ids of standard input");
-  add_command<EvalOptions>(app, chosen, "eval", "Measure perplexity, and the distance from a reference");
+  add_command<EvalOptions>(app, chosen, "eval", "Score a text or your own tasks, beside a reference");
   add_command<BenchOptions>(app, chosen, "bench", "Measure prefill and decode speed");
   app.footer(
       "To begin: linnet run HuggingFaceTB/SmolLM2-360M-Instruct\n"

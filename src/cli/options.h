@@ -70,9 +70,9 @@ struct TokenizeOptions {
 };
 
 struct EvalOptions {
-  std::string model, text, reference, save_logits;
-  uint32_t window = 512, windows = 0;
-  bool json = false;
+  std::string model, text, tasks, reference, save_logits;
+  uint32_t window = 512, windows = 0, max_tokens = 64;
+  bool raw = false, json = false;
   RuntimeOptions runtime;
 };
 

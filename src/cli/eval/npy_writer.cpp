@@ -1,4 +1,4 @@
-#include "cli/npy_writer.h"
+#include "cli/eval/npy_writer.h"
 
 namespace linnet::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/scoring.h"
+#include "cli/eval/scoring.h"
 
 #include <algorithm>
 #include <cmath>
@@ -48,6 +48,13 @@ Score score_position(std::span<const float> logits, std::span<const float> refer
   score.divergence = std::max(weighted_gap / reference_total + (log_total - reference_log_total), 0.0);
   score.agreements = best == reference_best;
   return score;
+}
+
+double quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  const double place = share * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<size_t>(place);
+  return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)], place - std::floor(place));
 }
 
 }  // namespace linnet::cli
