@@ -44,3 +44,11 @@ def linnet(build):
 def tiers(linnet):
     """The names of the kernel tiers that this CPU can run."""
     return linnet.tiers()
+
+
+@pytest.fixture(scope="session")
+def workbench(build, linnet, tmp_path_factory):
+    """A tiny model, and the command line to compile it with."""
+    from quality_support import Workbench
+
+    return Workbench(build, linnet, tmp_path_factory.getbasetemp() / "workbench")

@@ -150,7 +150,7 @@ def test_folder_is_installed_once_and_again_when_it_changes(linnet, smollm2, tmp
     assert len(list((linnet.home / "models").iterdir())) == 2
 
 
-def test_hub_model_is_installed_and_its_download_deleted(linnet, hub):
+def test_hub_model_is_installed_and_its_download_deleted(linnet, hub, tmp_path):
     _, asked = hub
     assert len(linnet.json("run", "someone/small", "Hi", "--max-tokens", "2")["tokens"]) == 2
     assert list((linnet.home / "sources").iterdir()) == []
@@ -159,6 +159,9 @@ def test_hub_model_is_installed_and_its_download_deleted(linnet, hub):
     assert asked == []
     shown = linnet.json("show", "Someone/Small:latest")
     assert (shown["source"], shown["revision"], shown["weights"]) == ("someone/small", "c" * 40, "q4")
+    (tmp_path / "tasks").write_text('{"prompt": "Hi", "choices": ["a", "b"], "answer": 0}')
+    advice = linnet.run("eval", "someone/small", "--tasks", tmp_path / "tasks")[1]
+    assert f"--reference someone/small@{'c' * 40}" in advice
 
 
 def test_unsupported_model_is_refused_before_its_weights(linnet, hub):
