@@ -71,7 +71,7 @@ def test_it_is_no_worse_than_the_default_and_leaves_one_file(workbench, unbroken
     [
         lambda saved: saved,
         lambda saved: saved[:-20_000],
-        lambda saved: saved[:-60_000] + bytes(50_000) + saved[-10_000:],
+        lambda saved: saved[: len(saved) // 2] + bytes(64) + saved[len(saved) // 2 + 64 :],
     ],
     ids=["as killed", "cut", "with a hole"],
 )
