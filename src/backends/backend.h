@@ -32,6 +32,11 @@ class Backend {
 
   // The head, for `count` of the batch's output rows: [count][vocabulary] floats.
   virtual void logits(const Batch& batch, size_t first_row, size_t count, float* out) = 0;
+
+  // The head in two stages, if it has a screen. The first reads 2 bits of each weight, and gives one row's
+  // logits roughly. The second turns some of those into exactly what logits() gives.
+  virtual void screen_logits(const Batch& batch, size_t row, float* out) = 0;
+  virtual void refine_logits(std::span<const Token> tokens, float* logits) = 0;
 };
 
 }  // namespace linnet

@@ -93,7 +93,8 @@ void Evaluator::follow_length() {
   if (std::exchange(long_sequence_, is_long) != is_long) evaluated_ = 0;
 }
 
-bool Evaluator::advance(size_t outputs, float* logits, const std::atomic<bool>& cancelled) {
+template <typename ReadHead>
+bool Evaluator::run_batches(size_t outputs, const std::atomic<bool>& cancelled, const ReadHead& read_head) {
   const size_t first_output = sequence_.size() - outputs;
   while (evaluated_ < sequence_.size()) {
     const size_t end = std::min(evaluated_ + batch_, sequence_.size());
@@ -107,13 +108,21 @@ bool Evaluator::advance(size_t outputs, float* logits, const std::atomic<bool>& 
       if (cancelled.load(std::memory_order_relaxed)) return false;
       backend_->run(batch, op, op + 1);
     }
-    if (batch.outputs > 0) {
-      backend_->logits(batch, batch.rows() - batch.outputs, batch.outputs, logits);
-      logits += batch.outputs * plan_.vocabulary();
-    }
+    if (batch.outputs > 0) read_head(batch);
     evaluated_ = end;
   }
   return true;
+}
+
+bool Evaluator::advance(size_t outputs, float* logits, const std::atomic<bool>& cancelled) {
+  return run_batches(outputs, cancelled, [&](const Batch& batch) {
+    backend_->logits(batch, batch.rows() - batch.outputs, batch.outputs, logits);
+    logits += batch.outputs * plan_.vocabulary();
+  });
+}
+
+bool Evaluator::advance_to_screen(float* logits, const std::atomic<bool>& cancelled) {
+  return run_batches(1, cancelled, [&](const Batch& batch) { backend_->screen_logits(batch, batch.rows() - 1, logits); });
 }
 
 }  // namespace linnet

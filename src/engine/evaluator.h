@@ -12,6 +12,7 @@ struct SessionOptions {
   size_t context = 0, batch = 0;  // 0: the default.
   CacheType cache = CacheType::kF16;
   bool float_activations = false;
+  bool whole_head = false;
 };
 
 // One sequence of tokens, and how much of it the cache holds. Allocates nothing once it is made.
@@ -33,10 +34,16 @@ class Evaluator {
   // Evaluates the rest of the sequence, and writes the logits of its last `outputs` tokens.
   // False if `cancelled` was set, which is looked at between operations.
   bool advance(size_t outputs, float* logits, const std::atomic<bool>& cancelled);
+  // The same for the last token alone, with only the head's screen. refine() then makes some logits exact.
+  bool advance_to_screen(float* logits, const std::atomic<bool>& cancelled);
+  void refine(std::span<const Token> tokens, float* logits) { backend_->refine_logits(tokens, logits); }
 
  private:
   Evaluator(const Plan& plan, const SessionOptions& options, KvCache cache, std::unique_ptr<Backend> backend);
   void follow_length();
+  // Calls read_head(batch) for each batch that has outputs.
+  template <typename ReadHead>
+  bool run_batches(size_t outputs, const std::atomic<bool>& cancelled, const ReadHead& read_head);
 
   const Plan& plan_;
   size_t context_, batch_;

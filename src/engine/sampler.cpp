@@ -64,6 +64,17 @@ Error all_banned() {
   return fail(ErrorCode::kInvalidArgument, "the logit bias bans every token");
 }
 
+Result<Token> draw_from(std::span<const TokenValue> ranked, const SamplingOptions& options, size_t position) {
+  if (ranked.empty()) return all_banned();
+  if (ranked.size() == 1) return ranked[0].token;
+  const float threshold = min_p_threshold(ranked[0].value, options);
+  Draw draw(options, position, ranked[0].value);
+  for (const auto [token, logit] : ranked) {
+    if (logit >= threshold) draw.offer(token, logit);
+  }
+  return draw.winner();
+}
+
 Status check_range(std::string_view name, float value, float least, float most) {
   if (value >= least && value <= most) return {};
   return fail(ErrorCode::kInvalidArgument, name, " is ", value, ", outside ", least, " to ", most);
@@ -88,8 +99,14 @@ Status check_sampling(const SamplingOptions& options, size_t vocabulary) {
   return {};
 }
 
+size_t tokens_that_matter(const SamplingOptions& options) { return options.temperature < kMinTemperature ? 1 : options.top_k; }
+
 Sampler::Sampler(const Kernels& kernels, size_t vocabulary, std::span<const Token> banned)
     : kernels_(kernels), banned_(banned), ranking_(kernels, vocabulary), counts_(vocabulary) {}
+
+bool Sampler::adjusts(const SamplingOptions& options) const {
+  return !banned_.empty() || !options.logit_bias.empty() || options.repeat_penalty != 1 || options.frequency_penalty != 0 || options.presence_penalty != 0;
+}
 
 void Sampler::adjust(std::span<float> logits, const SamplingOptions& options, std::span<const Token> sequence,
                      size_t answered) {
@@ -116,21 +133,8 @@ void Sampler::adjust(std::span<float> logits, const SamplingOptions& options, st
   }
 }
 
-// What top-k and top-p leave, best first.
-Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logits,
-                                                     const SamplingOptions& options) {
-  const bool greedy = options.temperature < kMinTemperature;
-  if (greedy || options.top_k > 0) {
-    const size_t count = greedy ? 1 : options.top_k;
-    LINNET_ASSIGN(const auto shortlist, ranking_.shortlist(logits, count));
-    const auto ranked = ranking_.best(logits, shortlist, count);
-    if (greedy || options.top_p == 1) return ranked;
-    double mass = 0;
-    for (const TokenValue& candidate : ranked)
-      mass += weight(candidate.value, ranked[0].value, options.temperature);
-    return ranked.first(
-        std::min(ranked.size(), count_to_reach(ranked, mass * options.top_p, options.temperature)));
-  }
+// What top-p leaves of the whole vocabulary, best first.
+Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logits, const SamplingOptions& options) {
   LINNET_ASSIGN(const float largest, ranking_.largest(logits));
   const double mass = kernels_.sum_exp(logits.data(), logits.size(), largest, 1 / options.temperature);
   for (size_t count = 64;; count *= 8) {
@@ -142,24 +146,29 @@ Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logi
   }
 }
 
-Result<Token> Sampler::choose(std::span<const float> logits, const SamplingOptions& options,
-                              size_t position) {
-  if (options.temperature >= kMinTemperature && options.top_k == 0 && options.top_p == 1) {
-    LINNET_ASSIGN(const float largest, ranking_.largest(logits));
-    if (largest == -kInfinity) return all_banned();
-    Draw draw(options, position, largest);
-    for (const Token token : ranking_.at_least(logits, min_p_threshold(largest, options)))
-      draw.offer(token, logits[token]);
-    return draw.winner();
+Result<Token> Sampler::choose_among(std::span<const Token> tokens, std::span<const float> logits, const SamplingOptions& options, size_t position) {
+  auto ranked = ranking_.best(logits, tokens, tokens_that_matter(options));
+  if (ranked.size() > 1 && options.top_p < 1) {
+    double mass = 0;
+    for (const TokenValue& candidate : ranked) mass += weight(candidate.value, ranked[0].value, options.temperature);
+    ranked = ranked.first(std::min(ranked.size(), count_to_reach(ranked, mass * options.top_p, options.temperature)));
   }
-  LINNET_ASSIGN(const auto ranked, nucleus(logits, options));
-  if (ranked.empty()) return all_banned();
-  if (ranked.size() == 1) return ranked[0].token;
-  const float threshold = min_p_threshold(ranked[0].value, options);
-  Draw draw(options, position, ranked[0].value);
-  for (const auto [token, logit] : ranked) {
-    if (logit >= threshold) draw.offer(token, logit);
+  return draw_from(ranked, options, position);
+}
+
+Result<Token> Sampler::choose(std::span<const float> logits, const SamplingOptions& options, size_t position) {
+  if (const size_t count = tokens_that_matter(options)) {
+    LINNET_ASSIGN(const auto tokens, shortlist(logits, count));
+    return choose_among(tokens, logits, options, position);
   }
+  if (options.top_p < 1) {
+    LINNET_ASSIGN(const auto ranked, nucleus(logits, options));
+    return draw_from(ranked, options, position);
+  }
+  LINNET_ASSIGN(const float largest, ranking_.largest(logits));
+  if (largest == -kInfinity) return all_banned();
+  Draw draw(options, position, largest);
+  for (const Token token : ranking_.at_least(logits, min_p_threshold(largest, options))) draw.offer(token, logits[token]);
   return draw.winner();
 }
 

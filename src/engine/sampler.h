@@ -19,6 +19,9 @@ struct SamplingOptions {
 
 Status check_sampling(const SamplingOptions& options, size_t vocabulary);
 
+// How many of the best tokens a choice depends on; 0 if it may be any of them.
+size_t tokens_that_matter(const SamplingOptions& options);
+
 // Chooses tokens, and allocates nothing.
 //
 // A draw adds Gumbel noise, keyed by seed, position and token, to each logit and takes the largest. So a
@@ -28,10 +31,17 @@ class Sampler {
   // `banned` must outlive it.
   Sampler(const Kernels& kernels, size_t vocabulary, std::span<const Token> banned);
 
+  // Whether adjust() does anything.
+  bool adjusts(const SamplingOptions& options) const;
   // Applies bans, bias and penalties. The last `answered` tokens of `sequence` are the answer so far.
   void adjust(std::span<float> logits, const SamplingOptions& options, std::span<const Token> sequence,
               size_t answered);
   Result<Token> choose(std::span<const float> logits, const SamplingOptions& options, size_t position);
+
+  // A choice in two steps, for options under which only some tokens matter. The shortlist has at least the
+  // best `count` tokens, and lasts until the next choice.
+  Result<std::span<const Token>> shortlist(std::span<const float> logits, size_t count) { return ranking_.shortlist(logits, count); }
+  Result<Token> choose_among(std::span<const Token> tokens, std::span<const float> logits, const SamplingOptions& options, size_t position);
 
   // Writes the log-probabilities of the likeliest tokens, and returns the logarithm of the softmax's divisor.
   Result<float> log_probabilities(std::span<const float> logits, std::span<TokenValue>& top);

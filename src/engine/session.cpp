@@ -1,27 +1,59 @@
 #include "engine/session.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "platform/clock.h"
 
 namespace linnet {
+namespace {
 
-Result<std::unique_ptr<Session>> Session::create(std::shared_ptr<const Model> model,
-                                                 const SessionOptions& options) {
-  LINNET_ASSIGN(Evaluator evaluator, Evaluator::create(*model, options));
-  return std::make_unique<Session>(std::move(model), std::move(evaluator));
+// The screen ranks well enough to find this many of the best tokens among those that it shortlists.
+constexpr size_t kMaxScreenedTopK = 64;
+
+size_t shortlist_size(const Plan& plan, const SessionOptions& options) {
+  if (options.whole_head || !plan.head().table.screen) return 0;
+  return std::max<size_t>(512, plan.vocabulary() / 96);
 }
 
-Session::Session(std::shared_ptr<const Model> model, Evaluator evaluator)
+}  // namespace
+
+Result<std::unique_ptr<Session>> Session::create(std::shared_ptr<const Model> model, const SessionOptions& options) {
+  LINNET_ASSIGN(Evaluator evaluator, Evaluator::create(*model, options));
+  return std::make_unique<Session>(std::move(model), std::move(evaluator), options);
+}
+
+Session::Session(std::shared_ptr<const Model> model, Evaluator evaluator, const SessionOptions& options)
     : model_(std::move(model)),
       evaluator_(std::move(evaluator)),
       sampler_(model_->engine().kernels(), model_->plan().vocabulary(), model_->padding_ids()),
       stream_(model_->tokenizer().max_piece_bytes()),
+      shortlist_size_(shortlist_size(model_->plan(), options)),
       logits_(model_->plan().vocabulary()),
       adjusted_(logits_.size()) {}
 
-Result<std::optional<Chunk>> Session::step(const GenerateOptions& options, size_t answered,
-                                           const std::atomic<bool>& cancelled) {
+// Bias and penalties act before the shortlist is drawn up, or a token that they promote could be missed.
+Result<std::optional<Chunk>> Session::screened_step(const SamplingOptions& sampling, size_t answered, const std::atomic<bool>& cancelled) {
+  if (!evaluator_.advance_to_screen(logits_.data(), cancelled)) return std::nullopt;
+  const std::span<const Token> sequence = evaluator_.sequence();
+  const bool adjusts = sampler_.adjusts(sampling);
+  if (adjusts) {
+    std::ranges::copy(logits_, adjusted_.begin());
+    sampler_.adjust(adjusted_, sampling, sequence, answered);
+  }
+  LINNET_ASSIGN(const auto tokens, sampler_.shortlist(adjusts ? adjusted_ : logits_, shortlist_size_));
+  evaluator_.refine(tokens, logits_.data());
+  if (std::ranges::any_of(tokens, [&](Token token) { return !std::isfinite(logits_[token]); })) return not_finite_error();
+  sampler_.adjust(logits_, sampling, sequence, answered);
+  LINNET_ASSIGN(const Token token, sampler_.choose_among(tokens, logits_, sampling, sequence.size()));
+  return Chunk{.token = token};
+}
+
+Result<std::optional<Chunk>> Session::step(const GenerateOptions& options, size_t answered, const std::atomic<bool>& cancelled) {
+  const size_t matter = tokens_that_matter(options.sampling);
+  if (shortlist_size_ > 0 && !options.logprobs && matter > 0 && matter <= kMaxScreenedTopK) {
+    return screened_step(options.sampling, answered, cancelled);
+  }
   if (!evaluator_.advance(1, logits_.data(), cancelled)) return std::nullopt;
   const std::span<const Token> sequence = evaluator_.sequence();
   std::ranges::copy(logits_, adjusted_.begin());

@@ -47,7 +47,7 @@ class Session {
  public:
   static Result<std::unique_ptr<Session>> create(std::shared_ptr<const Model> model,
                                                  const SessionOptions& options);
-  Session(std::shared_ptr<const Model> model, Evaluator evaluator);
+  Session(std::shared_ptr<const Model> model, Evaluator evaluator, const SessionOptions& options);
 
   const Model& model() const { return *model_; }
   size_t context() const { return evaluator_.context(); }
@@ -62,11 +62,13 @@ class Session {
   // Evaluates what is pending and chooses the next token, with no text yet. Nothing if cancelled.
   Result<std::optional<Chunk>> step(const GenerateOptions& options, size_t answered,
                                     const std::atomic<bool>& cancelled);
+  Result<std::optional<Chunk>> screened_step(const SamplingOptions& sampling, size_t answered, const std::atomic<bool>& cancelled);
 
   std::shared_ptr<const Model> model_;
   Evaluator evaluator_;
   Sampler sampler_;
   TextStream stream_;
+  size_t shortlist_size_;  // 0 if the screen is not to be used.
   std::vector<float> logits_, adjusted_;
   std::array<TokenValue, kMaxTopLogprobs> top_logprobs_{};
 };

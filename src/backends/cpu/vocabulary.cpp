@@ -10,7 +10,8 @@ namespace linnet {
 namespace {
 
 constexpr size_t kTokensPerEmbedChunk = 8;
-constexpr size_t kLogitsPerChunk = 128;
+constexpr size_t kLogitsPerChunk = 256;
+constexpr size_t kRefinedPerChunk = 64;
 
 size_t scratch_floats(const CpuContext& context) {
   size_t floats = context.options.batch * kLogitsPerChunk;
@@ -91,6 +92,30 @@ void VocabularyRunner::logits(const Batch& batch, Rows rows, float* out) {
     const size_t first = chunk * kLogitsPerChunk, count = std::min(kLogitsPerChunk, vocabulary - first);
     coarse_logits(first, count, rows.count, out, thread);
     multiplier_.multiply(plan.head().table.rows, first, count, {out + first, vocabulary, true}, thread);
+  });
+}
+
+void VocabularyRunner::screen(const Batch& batch, size_t row, float* out) {
+  const size_t vocabulary = context_.program.plan.vocabulary();
+  prepare(batch, {row, 1});
+  context_.pool.run(divide_up(vocabulary, kLogitsPerChunk), [&](size_t chunk, size_t thread) {
+    const size_t first = chunk * kLogitsPerChunk;
+    coarse_logits(first, std::min(kLogitsPerChunk, vocabulary - first), 1, out, thread);
+  });
+}
+
+void VocabularyRunner::refine(std::span<const Token> tokens, float* logits) const {
+  const TensorId rows = context_.program.plan.head().table.rows;
+  const size_t row_bytes = context_.tensor(rows).coding().unit_bytes(context_.tensor(rows).columns);
+  context_.pool.run(divide_up(tokens.size(), kRefinedPerChunk), [&](size_t chunk, size_t thread) {
+    const size_t first = chunk * kRefinedPerChunk, end = std::min(first + kRefinedPerChunk, tokens.size());
+    constexpr size_t kRowsAhead = 4;  // The rows are scattered, so no hardware prefetcher finds the next.
+    for (size_t i = first; i < end + kRowsAhead; ++i) {
+      if (i < end) prefetch({context_.data(rows) + tokens[i] * row_bytes, row_bytes});
+      if (i < first + kRowsAhead) continue;
+      const Token token = tokens[i - kRowsAhead];
+      multiplier_.multiply(rows, token, 1, {logits + token, 1, true}, thread);
+    }
   });
 }
 

@@ -11,6 +11,8 @@ class VocabularyRunner {
 
   void embed(const EmbedOp& op, const Batch& batch, Rows rows) const;
   void logits(const Batch& batch, Rows rows, float* out);
+  void screen(const Batch& batch, size_t row, float* out);
+  void refine(std::span<const Token> tokens, float* logits) const;
 
  private:
   void prepare(const Batch& batch, Rows rows);

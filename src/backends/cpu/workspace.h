@@ -2,6 +2,7 @@
 
 #include "backends/backend.h"
 #include "base/buffer.h"
+#include "base/bytes.h"
 #include "kernels/kernels.h"
 #include "platform/thread_pool.h"
 
@@ -43,6 +44,10 @@ class Slices {
   size_t stride_;
   AlignedBuffer<T> values_;
 };
+
+inline void prefetch(Bytes bytes) {
+  for (size_t at = 0; at < bytes.size(); at += kCacheLine) __builtin_prefetch(&bytes[at]);
+}
 
 inline const uint8_t* as_bytes(const float* values) {
   return reinterpret_cast<const uint8_t*>(values);
