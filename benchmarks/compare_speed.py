@@ -41,7 +41,7 @@ def repeats(phase: str) -> str:
 
 def time_ours(command: list[str], model: Path, phase: str, threads: int) -> float:
     prompt, generate = PHASES[phase]
-    sizes = ["--prompt", str(prompt), "--generate", str(generate), "--repeat", repeats(phase)]
+    sizes = ["--prompt", str(prompt), "--generate", str(generate), "--repeat", repeats(phase), "--rates-only"]
     report = run_json(
         [command[0], "bench", str(model), *command[1:], *sizes, "--threads", str(threads), "--json"]
     )

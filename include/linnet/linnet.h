@@ -154,7 +154,10 @@ typedef struct linnet_session_options {
   uint32_t context;       /* Tokens. 0: the model's own, up to 4096. */
   uint32_t batch;         /* Tokens in one pass over the weights. 0: the default. Never changes a result. */
   bool float_activations; /* Multiply quantised weights by floats, not by int8. Slower. */
-  const char* cache;      /* "f16" (NULL) or "f32". */
+  /* Never use the head's screen. It serves greedy sampling and a top_k of up to 64, without logprobs, and
+   * very rarely misses one of the best tokens. */
+  bool whole_head;
+  const char* cache; /* "f16" (NULL) or "f32". */
 } linnet_session_options;
 
 /* Reserves all the memory that evaluating and sampling need; the cache's becomes resident as it fills.

@@ -116,6 +116,8 @@ void declare_runtime(Arguments& add, RuntimeOptions& options) {
               }
               options.float_activations = text == "f32";
             });
+  add.flag("--whole-head", options.whole_head,
+           "Score every token exactly, not only those that the screen picks");
   add.word("--cache", "TYPE", options.cache, "The KV cache's type: f16 (default) or f32");
   add.number("--batch", options.batch, "Tokens in one pass over the weights (0: choose)", 0, kMaxCount);
 }
@@ -236,6 +238,7 @@ void declare(Arguments& add, BenchOptions& options) {
   add.number("--generate", options.generate, "Tokens to decode (default: 64; 0: skip)", 0, kMaxCount);
   add.number("--depth", options.depth, "Tokens already in the cache (default: 0)", 0, kMaxCount);
   add.number("--repeat", options.repeat, "Timed runs, after one warm-up (default: 5)", 1, kMaxCount);
+  add.flag("--rates-only", options.rates_only, "Skip the start-up, pass and bandwidth measurements");
   declare_runtime(add, options.runtime);
   add.json(options.json);
 }

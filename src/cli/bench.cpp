@@ -4,10 +4,12 @@
 #include <random>
 
 #include "base/json.h"
+#include "cli/bench_extras.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/models.h"
 #include "cli/progress_display.h"
+#include "platform/bandwidth.h"
+#include "platform/cpu.h"
 
 namespace linnet::cli {
 namespace {
@@ -85,26 +87,45 @@ class Benchmark {
   Tokens cached_;
 };
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
-Json speeds_to_json(const Speeds& speeds, size_t runs) {
-  const auto middle = [](const auto& values) { return values.empty() ? Json() : Json(median(values)); };
+void add_rates(Json& report, const Speeds& speeds, size_t runs) {
   Json samples = Json::array();
-  for (size_t run = 0; run < runs; ++run) {
-    const auto sample = [&](const auto& values) { return values.empty() ? Json() : Json(values[run]); };
-    samples.push_back({{"prefill_tps", sample(speeds.prefill)}, {"decode_tps", sample(speeds.decode)}});
+  for (const auto& [part, values] : {std::pair{"prefill", &speeds.prefill}, {"decode", &speeds.decode}}) {
+    const bool ran = !values->empty();
+    const std::string key = concat(part, "_tps");
+    report[key] = ran ? Json(median(*values)) : Json();
+    report[key + "_range"] = ran ? Json{std::ranges::min(*values), std::ranges::max(*values)} : Json();
+    for (size_t run = 0; run < runs; ++run) samples[run][key] = ran ? Json((*values)[run]) : Json();
   }
-  return {
-      {"prefill_tps", middle(speeds.prefill)}, {"decode_tps", middle(speeds.decode)}, {"samples", samples}};
+  report["samples"] = std::move(samples);
 }
 
-std::string speed_line(std::string_view part, uint32_t tokens, const std::vector<double>& values) {
+std::string rate_lines(std::string_view part, uint32_t tokens, const std::vector<double>& values) {
   if (values.empty()) return {};
-  return fmt::format("{:<8}{:>6} tokens {:>9.1f} tokens/s  ({:.1f} to {:.1f})\n", part, tokens,
-                     median(values), std::ranges::min(values), std::ranges::max(values));
+  std::string samples;
+  for (const double value : values) samples += fmt::format(" {:.1f}", value);
+  return fmt::format("{:<8}{:>6} tokens {:>9.1f} tokens/s  ({:.1f} to {:.1f}; samples:{})\n", part, tokens,
+                     median(values), std::ranges::min(values), std::ranges::max(values), samples);
+}
+
+std::string report_text(const Json& report, const BenchOptions& options, const Speeds& speeds) {
+  const auto number = [&](const char* key) { return report[key].get<double>(); };
+  std::string text = concat("kernels: ", report["kernels"].get<std::string>(),
+                            ", threads: ", number("threads"), ", depth: ", options.depth, ", median of ",
+                            options.repeat, '\n', rate_lines("prefill", options.prompt, speeds.prefill),
+                            rate_lines("decode", options.generate, speeds.decode));
+  if (report.contains("decode_gbps"))
+    text += fmt::format("weights read     {:.1f} GB/s in decode\n", number("decode_gbps"));
+  if (!options.rates_only) {
+    text += fmt::format("bandwidth        {:.1f} GB/s measured on these threads\n", number("bandwidth_gbps"));
+    text += fmt::format("first token      {:.0f} ms cold, {:.0f} ms warm\n", number("cold_ttft_ms"),
+                        number("warm_ttft_ms"));
+    text += "one pass        ";
+    for (const auto& [tokens, time] : report["pass_ms"].items())
+      text += fmt::format(" {:.1f} ms for {},", time.get<double>(), tokens);
+    text += " with all logits\n";
+  }
+  return concat(text, "peak memory      ", format_bytes(report["peak_rss_bytes"].get<uint64_t>()),
+                "\nlogits hash      ", report["logits_hash"].get<std::string>(), '\n');
 }
 
 }  // namespace
@@ -117,25 +138,38 @@ Status execute(const BenchOptions& options) {
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const Path path, find_model(home, options.model));
   LINNET_ASSIGN(const EngineHandle engine, create_engine(options.runtime));
-  LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));
   RuntimeOptions runtime = options.runtime;
-  runtime.context =
-      std::max(options.depth + options.prompt, std::max(options.depth, 1u) + options.generate) + 1;
-  LINNET_ASSIGN(const SessionHandle session, create_session(model.get(), runtime));
-  LINNET_ASSIGN(const Speeds speeds, Benchmark(options, model.get(), session.get()).measure());
-
-  const std::string_view kernels = linnet_engine_kernels(engine.get());
-  const uint32_t threads = linnet_engine_threads(engine.get());
-  if (options.json) {
-    Json result = speeds_to_json(speeds, options.repeat);
-    result["kernels"] = kernels;
-    result["threads"] = threads;
-    return print_json(result);
+  runtime.context = std::max({options.depth + options.prompt + 1,
+                              std::max(options.depth, 1u) + options.generate + 1, kExtrasContext});
+  Json report = {{"kernels", linnet_engine_kernels(engine.get())},
+                 {"threads", linnet_engine_threads(engine.get())}};
+  if (!options.rates_only) {
+    LINNET_ASSIGN(const StartTimes starts, time_starts(home, engine.get(), path, runtime));
+    report["cold_ttft_ms"] = starts.cold;
+    report["warm_ttft_ms"] = starts.warm;
   }
-  return print(concat("kernels: ", kernels, ", threads: ", threads, ", depth: ", options.depth,
-                      ", median of ", options.repeat, '\n',
-                      speed_line("prefill", options.prompt, speeds.prefill),
-                      speed_line("decode", options.generate, speeds.decode)));
+
+  LINNET_ASSIGN(ModelHandle model, open_model(home, engine.get(), path));
+  LINNET_ASSIGN(SessionHandle session, create_session(model.get(), runtime));
+  LINNET_ASSIGN(const Speeds speeds, Benchmark(options, model.get(), session.get()).measure());
+  add_rates(report, speeds, options.repeat);
+  LINNET_ASSIGN(const Json description, parse_json(as_view(linnet_model_describe(model.get()))));
+  const auto bytes =
+      description[runtime.whole_head ? "bytes_per_token_whole_head" : "bytes_per_token"].get<double>();
+  if (!speeds.decode.empty()) report["decode_gbps"] = median(speeds.decode) * bytes / 1e9;
+  report["peak_rss_bytes"] = peak_resident_bytes();
+  LINNET_ASSIGN(report["logits_hash"], logits_hash(model.get(), session.get()));
+
+  if (!options.rates_only) {
+    LINNET_ASSIGN(const auto passes, time_passes(model.get(), session.get()));
+    for (size_t i = 0; i < passes.size(); ++i) report["pass_ms"][concat(kPassTokens[i])] = passes[i];
+    session.reset();  // Makes room for the next measurement.
+    model.reset();
+    ThreadPool pool(linnet_engine_threads(engine.get()));
+    LINNET_ASSIGN(const double bandwidth, measure_read_bandwidth(pool));
+    report["bandwidth_gbps"] = bandwidth / 1e9;
+  }
+  return options.json ? print_json(report) : print(report_text(report, options, speeds));
 }
 
 }  // namespace linnet::cli

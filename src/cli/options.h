@@ -15,7 +15,7 @@ namespace linnet::cli {
 struct RuntimeOptions {
   uint32_t threads = 0, context = 0, batch = 0;
   std::string kernels, cache;
-  bool float_activations = false;
+  bool float_activations = false, whole_head = false;
 };
 
 // An absent value leaves the model's own default.
@@ -79,7 +79,7 @@ struct EvalOptions {
 struct BenchOptions {
   std::string model;
   uint32_t prompt = 512, generate = 64, depth = 0, repeat = 5;
-  bool json = false;
+  bool rates_only = false, json = false;
   RuntimeOptions runtime;
 };
 

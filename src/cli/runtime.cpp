@@ -38,6 +38,7 @@ Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& 
                                            .context = options.context,
                                            .batch = options.batch,
                                            .float_activations = options.float_activations,
+                                           .whole_head = options.whole_head,
                                            .cache = name_or_default(options.cache)};
   linnet_session* session = nullptr;
   LINNET_TRY(call(linnet_session_create, model, &settings, &session));

@@ -72,6 +72,8 @@ Json Container::describe(bool whole) const {
     out["warning"] = quality->warning();
   out["file_bytes"] = mapping_.bytes().size();
   out["body_bits_per_weight"] = body_bits_per_weight(program_.plan);
+  out["bytes_per_token"] = bytes_per_token(program_.plan, false);
+  out["bytes_per_token_whole_head"] = bytes_per_token(program_.plan, true);
   out["signer"] = to_hex(signer());
   out["format_version"] = kFormatVersion;
   out["layers"] = program_.plan.caches.size();

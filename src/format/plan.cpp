@@ -107,6 +107,16 @@ std::vector<Lifetime> buffer_lifetimes(const Plan& plan) {
   return lifetimes;
 }
 
+uint64_t bytes_per_token(const Plan& plan, bool whole_head) {
+  uint64_t bytes = 0;
+  for (const Op& op : plan.ops) {
+    if (std::holds_alternative<EmbedOp>(op)) continue;
+    for (const TensorId id : tensors_of(op)) bytes += plan.tensors[id].bytes();
+  }
+  const Table& head = plan.head().table;
+  return whole_head || !head.screen ? bytes : bytes - plan.tensors[head.rows].bytes();
+}
+
 double body_bits_per_weight(const Plan& plan) {
   double bytes = 0, weights = 0;
   for (const Op& op : plan.ops) {

@@ -161,6 +161,9 @@ std::vector<Lifetime> buffer_lifetimes(const Plan& plan);
 // Over the layers' matrices, with their scales, padding and share of the column scales.
 double body_bits_per_weight(const Plan& plan);
 
+// The weights that decoding one token reads. With the screen, the few rows that it picks are left out.
+uint64_t bytes_per_token(const Plan& plan, bool whole_head);
+
 template <typename... Cases>
 struct Overloaded : Cases... {
   using Cases::operator()...;

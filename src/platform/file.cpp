@@ -97,6 +97,12 @@ Status File::write_at(uint64_t offset, Bytes bytes) const {
   return {};
 }
 
+void File::drop_cached_pages() const {
+#ifdef POSIX_FADV_DONTNEED
+  posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+#endif
+}
+
 Result<std::string> read_file(const Path& path, size_t max_bytes) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return system_error("open", path);

@@ -40,6 +40,8 @@ class File {
   Result<Identity> identity() const;
   Status read_at(uint64_t offset, std::span<uint8_t> into) const;
   Status write_at(uint64_t offset, Bytes bytes) const;
+  // Asks the system to read the file from storage next time. Pages that are mapped stay.
+  void drop_cached_pages() const;
 
  private:
   int descriptor_;

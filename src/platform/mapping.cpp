@@ -12,13 +12,10 @@ Result<Mapping> Mapping::of_file(const File& file, uint64_t offset, uint64_t len
   void* start = mmap(nullptr, lead + length, PROT_READ, MAP_SHARED, file.descriptor(),
                      static_cast<off_t>(offset - lead));
   if (start == MAP_FAILED) return system_error("map", file.name());
-#ifdef MADV_HUGEPAGE
-  // Where the file system has large pages, they spare each token a TLB miss for every 4 KiB of weights.
-  madvise(start, lead + length, MADV_HUGEPAGE);
-#endif
   mapping.start_ = static_cast<uint8_t*>(start);
   mapping.lead_ = lead;
   mapping.length_ = length;
+  mapping.prefer_large_pages();
   return mapping;
 }
 
@@ -31,6 +28,12 @@ Result<Mapping> Mapping::anonymous(uint64_t length) {
   mapping.start_ = static_cast<uint8_t*>(start);
   mapping.length_ = length;
   return mapping;
+}
+
+void Mapping::prefer_large_pages() const {
+#ifdef MADV_HUGEPAGE
+  madvise(start_, lead_ + length_, MADV_HUGEPAGE);
+#endif
 }
 
 Mapping& Mapping::operator=(Mapping&& other) noexcept {

@@ -17,6 +17,9 @@ class Mapping {
   Mapping& operator=(Mapping&& other) noexcept;
   ~Mapping();
 
+  // Where the system has them, they spare a sweep a TLB miss for every 4 KiB.
+  void prefer_large_pages() const;
+
   uint8_t* data() const { return start_ + lead_; }
   Bytes bytes() const { return {data(), length_}; }
 
