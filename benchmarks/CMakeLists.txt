@@ -1,3 +1,6 @@
 find_package(benchmark REQUIRED)
 add_executable(kernel_benchmarks kernel_benchmarks.cpp)
 target_link_libraries(kernel_benchmarks PRIVATE linnet_kernels benchmark::benchmark)
+
+add_executable(screen_agreement screen_agreement.cpp)
+target_link_libraries(screen_agreement PRIVATE linnet_shared)

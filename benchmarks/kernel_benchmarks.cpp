@@ -24,7 +24,8 @@ std::vector<float> gaussian(size_t count) {
 }
 
 void count_work(benchmark::State& state, size_t multiply_adds) {
-  state.counters["madd"] = {static_cast<double>(multiply_adds), benchmark::Counter::kIsIterationInvariantRate};
+  state.counters["madd"] = {static_cast<double>(multiply_adds),
+                            benchmark::Counter::kIsIterationInvariantRate};
 }
 
 void matmul(benchmark::State& state, const Kernels& kernels, WeightType type, size_t tokens) {
@@ -34,15 +35,17 @@ void matmul(benchmark::State& state, const Kernels& kernels, WeightType type, si
   std::generate_n(weights.data(), weights.size(), random);
   const size_t units = kRows / coding.unit_rows(), stride = Int8Row::bytes(kColumns);
   for (size_t row = 0; row < kRows; ++row) {
-    store(&weights[row / coding.unit_rows() * coding.unit_bytes(kColumns) + row % coding.unit_rows() * 4], 1.0f);
+    store(&weights[row / coding.unit_rows() * coding.unit_bytes(kColumns) + row % coding.unit_rows() * 4],
+          1.0f);
   }
   const AlignedBuffer<uint8_t> input(tokens * stride), scratch(matmul_scratch_bytes(kColumns));
   const std::vector<float> values = gaussian(tokens * kColumns);
-  for (size_t token = 0; token < tokens; ++token) kernels.quantize(&values[token * kColumns], kColumns, &input[token * stride]);
+  for (size_t token = 0; token < tokens; ++token)
+    kernels.quantize(&values[token * kColumns], kColumns, &input[token * stride]);
   const AlignedBuffer<float> out(tokens * kRows);
   for ([[maybe_unused]] auto iteration : state) {
-    kernels.matmul_int8[static_cast<size_t>(type)](
-        {weights.data(), units, kColumns, input.data(), stride, tokens, out.data(), kRows, false, scratch.data()});
+    kernels.matmul_int8[static_cast<size_t>(type)]({weights.data(), units, kColumns, input.data(), stride,
+                                                    tokens, out.data(), kRows, false, scratch.data()});
   }
   count_work(state, kRows * kColumns * tokens);
 }
@@ -57,7 +60,8 @@ void attention(benchmark::State& state, const Kernels& kernels, size_t queries) 
   AttentionSpan span = {{}, kHeadSize, values.data(), visible.data(), queries, results.data()};
   for (size_t token = 0; token < kSpanTokens; ++token) {
     uint8_t* tile = &tiles[token / kTileTokens * tile_bytes];
-    kernels.cache_store[kType](&values[token * kHeadSize], &values[token * kHeadSize], kHeadSize, token % kTileTokens, tile);
+    kernels.cache_store[kType](&values[token * kHeadSize], &values[token * kHeadSize], kHeadSize,
+                               token % kTileTokens, tile);
     span.tiles[token / kTileTokens] = tile;
   }
   for ([[maybe_unused]] auto iteration : state) kernels.attend[kType](span);
@@ -69,7 +73,8 @@ void prepare(benchmark::State& state, const Kernels& kernels) {
   const AlignedBuffer<float> turned(kColumns);
   const AlignedBuffer<uint8_t> row(Int8Row::bytes(kColumns));
   for ([[maybe_unused]] auto iteration : state) {
-    kernels.transform(values.data(), kColumns, {true, 1e-5f, bytes_of(std::span(values)).data(), nullptr, true}, turned.data());
+    kernels.transform(values.data(), kColumns,
+                      {true, 1e-5f, bytes_of(std::span(values)).data(), nullptr, true}, turned.data());
     kernels.quantize(turned.data(), kColumns, row.data());
   }
 }
@@ -83,7 +88,8 @@ void register_tier(const Kernels& kernels) {
     }
   }
   for (const size_t queries : {1, 3, 48}) {
-    benchmark::RegisterBenchmark(concat("attention/", queries, '/', kernels.name).c_str(), attention, kernels, queries);
+    benchmark::RegisterBenchmark(concat("attention/", queries, '/', kernels.name).c_str(), attention, kernels,
+                                 queries);
   }
   benchmark::RegisterBenchmark(concat("prepare/", kernels.name).c_str(), prepare, kernels);
 }

@@ -118,8 +118,10 @@ linnet_status linnet_session_create(linnet_model* model, const linnet_session_op
     *session = nullptr;
     LINNET_TRY(require_pointer(model, "model"));
     LINNET_ASSIGN(const auto given, read_struct(options, "linnet_session_options"));
-    SessionOptions wanted = {
-        .context = given.context, .batch = given.batch, .float_activations = given.float_activations, .whole_head = given.whole_head};
+    SessionOptions wanted = {.context = given.context,
+                             .batch = given.batch,
+                             .float_activations = given.float_activations,
+                             .whole_head = given.whole_head};
     if (given.cache) {
       LINNET_ASSIGN(wanted.cache, cache_type_named(given.cache));
     }

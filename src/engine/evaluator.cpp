@@ -122,7 +122,8 @@ bool Evaluator::advance(size_t outputs, float* logits, const std::atomic<bool>& 
 }
 
 bool Evaluator::advance_to_screen(float* logits, const std::atomic<bool>& cancelled) {
-  return run_batches(1, cancelled, [&](const Batch& batch) { backend_->screen_logits(batch, batch.rows() - 1, logits); });
+  return run_batches(1, cancelled,
+                     [&](const Batch& batch) { backend_->screen_logits(batch, batch.rows() - 1, logits); });
 }
 
 }  // namespace linnet

@@ -99,13 +99,16 @@ Status check_sampling(const SamplingOptions& options, size_t vocabulary) {
   return {};
 }
 
-size_t tokens_that_matter(const SamplingOptions& options) { return options.temperature < kMinTemperature ? 1 : options.top_k; }
+size_t tokens_that_matter(const SamplingOptions& options) {
+  return options.temperature < kMinTemperature ? 1 : options.top_k;
+}
 
 Sampler::Sampler(const Kernels& kernels, size_t vocabulary, std::span<const Token> banned)
     : kernels_(kernels), banned_(banned), ranking_(kernels, vocabulary), counts_(vocabulary) {}
 
 bool Sampler::adjusts(const SamplingOptions& options) const {
-  return !banned_.empty() || !options.logit_bias.empty() || options.repeat_penalty != 1 || options.frequency_penalty != 0 || options.presence_penalty != 0;
+  return !banned_.empty() || !options.logit_bias.empty() || options.repeat_penalty != 1 ||
+         options.frequency_penalty != 0 || options.presence_penalty != 0;
 }
 
 void Sampler::adjust(std::span<float> logits, const SamplingOptions& options, std::span<const Token> sequence,
@@ -134,7 +137,8 @@ void Sampler::adjust(std::span<float> logits, const SamplingOptions& options, st
 }
 
 // What top-p leaves of the whole vocabulary, best first.
-Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logits, const SamplingOptions& options) {
+Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logits,
+                                                     const SamplingOptions& options) {
   LINNET_ASSIGN(const float largest, ranking_.largest(logits));
   const double mass = kernels_.sum_exp(logits.data(), logits.size(), largest, 1 / options.temperature);
   for (size_t count = 64;; count *= 8) {
@@ -146,17 +150,21 @@ Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logi
   }
 }
 
-Result<Token> Sampler::choose_among(std::span<const Token> tokens, std::span<const float> logits, const SamplingOptions& options, size_t position) {
+Result<Token> Sampler::choose_among(std::span<const Token> tokens, std::span<const float> logits,
+                                    const SamplingOptions& options, size_t position) {
   auto ranked = ranking_.best(logits, tokens, tokens_that_matter(options));
   if (ranked.size() > 1 && options.top_p < 1) {
     double mass = 0;
-    for (const TokenValue& candidate : ranked) mass += weight(candidate.value, ranked[0].value, options.temperature);
-    ranked = ranked.first(std::min(ranked.size(), count_to_reach(ranked, mass * options.top_p, options.temperature)));
+    for (const TokenValue& candidate : ranked)
+      mass += weight(candidate.value, ranked[0].value, options.temperature);
+    ranked = ranked.first(
+        std::min(ranked.size(), count_to_reach(ranked, mass * options.top_p, options.temperature)));
   }
   return draw_from(ranked, options, position);
 }
 
-Result<Token> Sampler::choose(std::span<const float> logits, const SamplingOptions& options, size_t position) {
+Result<Token> Sampler::choose(std::span<const float> logits, const SamplingOptions& options,
+                              size_t position) {
   if (const size_t count = tokens_that_matter(options)) {
     LINNET_ASSIGN(const auto tokens, shortlist(logits, count));
     return choose_among(tokens, logits, options, position);
@@ -168,7 +176,8 @@ Result<Token> Sampler::choose(std::span<const float> logits, const SamplingOptio
   LINNET_ASSIGN(const float largest, ranking_.largest(logits));
   if (largest == -kInfinity) return all_banned();
   Draw draw(options, position, largest);
-  for (const Token token : ranking_.at_least(logits, min_p_threshold(largest, options))) draw.offer(token, logits[token]);
+  for (const Token token : ranking_.at_least(logits, min_p_threshold(largest, options)))
+    draw.offer(token, logits[token]);
   return draw.winner();
 }
 

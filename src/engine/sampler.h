@@ -40,8 +40,11 @@ class Sampler {
 
   // A choice in two steps, for options under which only some tokens matter. The shortlist has at least the
   // best `count` tokens, and lasts until the next choice.
-  Result<std::span<const Token>> shortlist(std::span<const float> logits, size_t count) { return ranking_.shortlist(logits, count); }
-  Result<Token> choose_among(std::span<const Token> tokens, std::span<const float> logits, const SamplingOptions& options, size_t position);
+  Result<std::span<const Token>> shortlist(std::span<const float> logits, size_t count) {
+    return ranking_.shortlist(logits, count);
+  }
+  Result<Token> choose_among(std::span<const Token> tokens, std::span<const float> logits,
+                             const SamplingOptions& options, size_t position);
 
   // Writes the log-probabilities of the likeliest tokens, and returns the logarithm of the softmax's divisor.
   Result<float> log_probabilities(std::span<const float> logits, std::span<TokenValue>& top);

@@ -18,7 +18,8 @@ size_t shortlist_size(const Plan& plan, const SessionOptions& options) {
 
 }  // namespace
 
-Result<std::unique_ptr<Session>> Session::create(std::shared_ptr<const Model> model, const SessionOptions& options) {
+Result<std::unique_ptr<Session>> Session::create(std::shared_ptr<const Model> model,
+                                                 const SessionOptions& options) {
   LINNET_ASSIGN(Evaluator evaluator, Evaluator::create(*model, options));
   return std::make_unique<Session>(std::move(model), std::move(evaluator), options);
 }
@@ -33,7 +34,8 @@ Session::Session(std::shared_ptr<const Model> model, Evaluator evaluator, const 
       adjusted_(logits_.size()) {}
 
 // Bias and penalties act before the shortlist is drawn up, or a token that they promote could be missed.
-Result<std::optional<Chunk>> Session::screened_step(const SamplingOptions& sampling, size_t answered, const std::atomic<bool>& cancelled) {
+Result<std::optional<Chunk>> Session::screened_step(const SamplingOptions& sampling, size_t answered,
+                                                    const std::atomic<bool>& cancelled) {
   if (!evaluator_.advance_to_screen(logits_.data(), cancelled)) return std::nullopt;
   const std::span<const Token> sequence = evaluator_.sequence();
   const bool adjusts = sampler_.adjusts(sampling);
@@ -43,13 +45,15 @@ Result<std::optional<Chunk>> Session::screened_step(const SamplingOptions& sampl
   }
   LINNET_ASSIGN(const auto tokens, sampler_.shortlist(adjusts ? adjusted_ : logits_, shortlist_size_));
   evaluator_.refine(tokens, logits_.data());
-  if (std::ranges::any_of(tokens, [&](Token token) { return !std::isfinite(logits_[token]); })) return not_finite_error();
+  if (std::ranges::any_of(tokens, [&](Token token) { return !std::isfinite(logits_[token]); }))
+    return not_finite_error();
   sampler_.adjust(logits_, sampling, sequence, answered);
   LINNET_ASSIGN(const Token token, sampler_.choose_among(tokens, logits_, sampling, sequence.size()));
   return Chunk{.token = token};
 }
 
-Result<std::optional<Chunk>> Session::step(const GenerateOptions& options, size_t answered, const std::atomic<bool>& cancelled) {
+Result<std::optional<Chunk>> Session::step(const GenerateOptions& options, size_t answered,
+                                           const std::atomic<bool>& cancelled) {
   const size_t matter = tokens_that_matter(options.sampling);
   if (shortlist_size_ > 0 && !options.logprobs && matter > 0 && matter <= kMaxScreenedTopK) {
     return screened_step(options.sampling, answered, cancelled);

@@ -62,7 +62,8 @@ class Session {
   // Evaluates what is pending and chooses the next token, with no text yet. Nothing if cancelled.
   Result<std::optional<Chunk>> step(const GenerateOptions& options, size_t answered,
                                     const std::atomic<bool>& cancelled);
-  Result<std::optional<Chunk>> screened_step(const SamplingOptions& sampling, size_t answered, const std::atomic<bool>& cancelled);
+  Result<std::optional<Chunk>> screened_step(const SamplingOptions& sampling, size_t answered,
+                                             const std::atomic<bool>& cancelled);
 
   std::shared_ptr<const Model> model_;
   Evaluator evaluator_;

@@ -44,7 +44,12 @@ Chat = struct(size=c.c_size_t, messages=c.POINTER(Message), message_count=c.c_si
 EngineOptions = struct(size=c.c_size_t, threads=c.c_uint32, kernels=c.c_char_p)
 ModelOptions = struct(size=c.c_size_t, keys=c.c_void_p, key_count=c.c_size_t, trust_any_signer=c.c_bool)
 SessionOptions = struct(
-    size=c.c_size_t, context=c.c_uint32, batch=c.c_uint32, float_activations=c.c_bool, cache=c.c_char_p
+    size=c.c_size_t,
+    context=c.c_uint32,
+    batch=c.c_uint32,
+    float_activations=c.c_bool,
+    whole_head=c.c_bool,
+    cache=c.c_char_p,
 )
 GenerateOptions = struct(
     size=c.c_size_t,

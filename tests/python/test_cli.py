@@ -237,6 +237,24 @@ def test_bench_reports_medians(linnet, small, depth):
         assert result[field] > 0
 
 
+def test_bench_hashes_logits_and_relates_speed_to_bandwidth(linnet, small):
+    brief = ("bench", small[1], "--prompt", "4", "--generate", "4", "--repeat", "3")
+    result = linnet.json(*brief)
+    rates = [sample["decode_tps"] for sample in result["samples"]]
+    assert result["decode_tps_range"] == [min(rates), max(rates)]
+    shown = linnet.json("show", small[1])
+    assert result["decode_gbps"] == pytest.approx(result["decode_tps"] * shown["bytes_per_token"] / 1e9)
+    assert list(result["pass_ms"]) == ["1", "2", "4", "8"]
+    assert (
+        min(result[key] for key in ("bandwidth_gbps", "cold_ttft_ms", "warm_ttft_ms", "peak_rss_bytes")) > 0
+    )
+
+    def hash_with(*flags):
+        return linnet.json(*brief, "--rates-only", *flags)["logits_hash"]
+
+    assert hash_with("--threads", "3", "--batch", "5") == result["logits_hash"] != hash_with("--cache", "f32")
+
+
 def test_interrupted_bench_prints_no_figures(linnet, small):
     with linnet.start("bench", small[1], "--repeat", "100000", "--json") as process:
         assert process.stderr.readline() == b"measuring\n"

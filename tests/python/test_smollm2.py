@@ -91,6 +91,23 @@ def test_quantised_size_and_divergence(linnet, compiled, wiki, record_property, 
     assert divergence <= most_kl
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"temperature": 0},
+        {"temperature": 0, "repeat_penalty": 1.5, "presence_penalty": 2},
+        {"temperature": 0, "bias": [(49_000, 30)], "frequency_penalty": 10},  # Far outside any shortlist.
+        {"temperature": 0.7, "top_k": 5, "has_seed": True, "seed": 7},
+    ],
+)
+def test_the_screen_chooses_as_the_whole_head_does(linnet, compiled, settings):
+    screened, whole = (linnet.open(compiled("q4"), whole_head=whole_head) for whole_head in (False, True))
+    for prompt in PROMPTS[:3]:
+        expected = whole.chat(ask(prompt), max_tokens=24, **settings)[1]
+        assert screened.chat(ask(prompt), max_tokens=24, **settings)[1] == expected
+        assert (49_000 in expected) == ("bias" in settings)
+
+
 def test_the_c_example_answers(build, compiled):
     question = "What is the capital of France?"
     command = [build / "bin" / "chat_example", compiled("q4"), question]

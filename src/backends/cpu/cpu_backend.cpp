@@ -29,8 +29,12 @@ class CpuBackend final : public Backend {
     vocabulary_.logits(batch, {first_row, count}, out);
   }
 
-  void screen_logits(const Batch& batch, size_t row, float* out) override { vocabulary_.screen(batch, row, out); }
-  void refine_logits(std::span<const Token> tokens, float* logits) override { vocabulary_.refine(tokens, logits); }
+  void screen_logits(const Batch& batch, size_t row, float* out) override {
+    vocabulary_.screen(batch, row, out);
+  }
+  void refine_logits(std::span<const Token> tokens, float* logits) override {
+    vocabulary_.refine(tokens, logits);
+  }
 
  private:
   const CpuContext context_;
