@@ -10,6 +10,11 @@ namespace {
 // Longer than the gaps within a token, and far shorter than a pause between tokens.
 constexpr double kSpinSeconds = 100e-6;
 
+// A wait this long suggests that the thread which is awaited wants this very core.
+constexpr double kYieldAfterSeconds = 8e-6;
+// A worker that shares its core offers it this often between jobs, so as not to lose it while it holds a chunk.
+constexpr double kOfferCoreSeconds = 400e-6;
+
 void relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -43,6 +48,7 @@ void ThreadPool::Gate::wait(const Ready& ready) {
   if (spin()) return;
   for (const Stopwatch waited; waited.seconds() < kSpinSeconds;) {
     if (spin()) return;
+    if (waited.seconds() > kYieldAfterSeconds) std::this_thread::yield();
   }
   std::unique_lock lock(mutex_);
   ++sleepers_;
@@ -108,14 +114,19 @@ void ThreadPool::drain(size_t thread) {
       ++finished;
     }
   }
-  if (finished > 0 && (unfinished_ -= finished) == 0) for_finish_.wake();
+  if (finished > 0 && unfinished_.fetch_sub(finished) == finished) for_finish_.wake();
 }
 
 void ThreadPool::serve(size_t thread) {
+  Stopwatch since_offer;
   for (uint64_t seen = 0; !stopping_;) {
     for_work_.wait([&] { return jobs_ != seen || stopping_; });
     seen = jobs_;
     drain(thread);
+    if (since_offer.seconds() > kOfferCoreSeconds) {
+      std::this_thread::yield();
+      since_offer = {};
+    }
   }
 }
 
