@@ -43,9 +43,10 @@ size_t select_at_least(const float* values, size_t count, float threshold, int32
 template <typename S>
 float sum_exp(const float* values, size_t count, float largest, float scale) {
   double total = 0;  // A float would drop the long tail once it held the peak.
-  for (size_t first = 0; first < count; first += 256) {
+  constexpr size_t kRun = lesser(256, 32 * S::kLanes);  // So the peak's lane drops at most 31 values.
+  for (size_t first = 0; first < count; first += kRun) {
     typename S::Float sums = {};
-    for (size_t i = first; i < lesser(first + 256, count); i += S::kLanes) {
+    for (size_t i = first; i < lesser(first + kRun, count); i += S::kLanes) {
       sums += exp<S>((get_some<S>(values + i, count - i, -kInfinity) - largest) * scale);
     }
     total += lane_sum(sums);
