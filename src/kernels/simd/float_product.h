@@ -32,15 +32,19 @@ template <typename S, bool kHalves, size_t kRows, size_t kVectors>
   };
   Float sums[kRows * kVectors];
   for_sums([&](size_t i, float* out) LINNET_LAMBDA { sums[i] = product.resume ? get<Float>(out) : Float{}; });
-  const uint8_t* right = product.right + first_column * kElement;
-  for (size_t k = 0; k < product.depth; ++k) {
+  // Addresses are worked out here because g++ for Arm would otherwise do it in every step.
+  const float* left[kRows];
+  unroll<kRows>([&](size_t row) LINNET_LAMBDA { left[row] = product.left + row * product.left_stride; });
+  const size_t right_bytes = product.right_stride * kElement;
+  for (size_t k = 0, offset = first_column * kElement; k < product.depth; ++k, offset += right_bytes) {
     Float values[kVectors];
     unroll<kVectors>([&](size_t i) LINNET_LAMBDA {
-      const uint8_t* at = right + (k * product.right_stride + i * S::kLanes) * kElement;
+      const uint8_t* at = product.right + offset + i * S::kLanes * kElement;
       values[i] = kHalves ? S::load_halves(at) : get<Float>(at);
     });
     unroll<kRows>([&](size_t row) LINNET_LAMBDA {
-      const Float factor = splat<S>(product.left[row * product.left_stride + k]);
+      if constexpr (requires { S::load_early(0.0f); }) S::load_early(left[lesser(row + 1, kRows - 1)][k]);
+      const Float factor = splat<S>(left[row][k]);
       unroll<kVectors>([&](size_t i) LINNET_LAMBDA {
         sums[row * kVectors + i] = S::fma(factor, values[i], sums[row * kVectors + i]);
       });

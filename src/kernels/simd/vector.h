@@ -4,7 +4,8 @@
 //
 // S gives: kLanes; the vector types Float, Int (i32) and Word (u32); kTileVectors, how many
 // vectors of each of 6 rows fit in registers; fma, min, max, round, load_halves, store_halves, load_bytes,
-// store_bytes and lane_mask; and, if it is wider than 16 bytes, load_repeated.
+// store_bytes and lane_mask; and, if it is wider than 16 bytes, load_repeated. For cores that run in order it
+// may give load_early, which makes the compiler fetch a float before it is needed.
 //
 // The linker keeps one copy of each inline function, whatever it was compiled for. So everything that a tier
 // calls is a template over S, is local to the tier, or is always inlined; the standard library's are not
