@@ -2,10 +2,17 @@
 set(tiers_x86_64 avx2 avx512)
 set(flags_avx2 -mavx2 -mfma -mf16c)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+set(tiers_arm64 neon dotprod i8mm)
+# GCC's scheduling before register allocation hoists loads until the accumulators spill.
+set(flags_neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+set(flags_dotprod ${flags_neon} -march=armv8.2-a+dotprod)
+set(flags_i8mm ${flags_neon} -march=armv8.2-a+dotprod+i8mm)
 
-set(other_tiers ${tiers_x86_64})
+set(other_tiers ${tiers_x86_64} ${tiers_arm64})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(tiers ${tiers_x86_64})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(tiers ${tiers_arm64})
 endif()
 list(REMOVE_ITEM other_tiers ${tiers} "")
 list(TRANSFORM other_tiers APPEND /)

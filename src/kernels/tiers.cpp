@@ -10,6 +10,10 @@ std::vector<Kernels> available_kernels() {
 #if defined(__x86_64__)
   if (cpu.avx2) tiers.push_back(avx2_kernels());
   if (cpu.avx512_vnni) tiers.push_back(avx512_kernels());
+#elif defined(__aarch64__)
+  tiers.push_back(neon_kernels());
+  if (cpu.dotprod) tiers.push_back(dotprod_kernels());
+  if (cpu.i8mm) tiers.push_back(i8mm_kernels());
 #endif
   return tiers;
 }

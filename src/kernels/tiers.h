@@ -8,5 +8,8 @@ namespace linnet {
 Kernels scalar_kernels();
 Kernels avx2_kernels();
 Kernels avx512_kernels();
+Kernels neon_kernels();
+Kernels dotprod_kernels();
+Kernels i8mm_kernels();
 
 }  // namespace linnet

@@ -10,6 +10,10 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 namespace linnet {
@@ -71,6 +75,20 @@ CpuFeatures detect_cpu_features() {
   features.avx512_vnni = features.avx2 && __builtin_cpu_supports("avx512f") &&
                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+#elif defined(__aarch64__) && defined(__APPLE__)
+  const auto has = [](const char* name) {
+    int value = 0;
+    size_t size = sizeof value;
+    return sysctlbyname(name, &value, &size, nullptr, 0) == 0 && value != 0;
+  };
+  features.dotprod = has("hw.optional.arm.FEAT_DotProd");
+  features.i8mm = features.dotprod && has("hw.optional.arm.FEAT_I8MM");
+#elif defined(__aarch64__) && defined(__linux__)
+  // HWCAP_ASIMDDP and HWCAP2_I8MM, which older C libraries do not name. The kernel reports only what every
+  // core has.
+  constexpr uint64_t kDotProduct = 1 << 20, kInt8Matrix = 1 << 13;
+  features.dotprod = (getauxval(AT_HWCAP) & kDotProduct) != 0;
+  features.i8mm = features.dotprod && (getauxval(AT_HWCAP2) & kInt8Matrix) != 0;
 #endif
   return features;
 }

@@ -10,6 +10,8 @@ namespace linnet {
 struct CpuFeatures {
   bool avx2 = false;         // With FMA and F16C.
   bool avx512_vnni = false;  // With F, BW, DQ and VL.
+  bool dotprod = false;      // Arm's sdot.
+  bool i8mm = false;         // Arm's smmla, with sdot.
 };
 
 CpuFeatures detect_cpu_features();

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "kernels/simd/vector.h"
+#include "kernels/tiers.h"
+
+namespace linnet::simd::arm {
+
+// The neon tier with other int8 products, so that the library holds the float kernels only once.
+template <template <WeightType> typename Int8Matmul>
+Kernels extend_neon(const char* name) {
+  Kernels kernels = neon_kernels();
+  kernels.name = name;
+  unroll<kWeightTypes>([&](auto index) LINNET_LAMBDA {
+    constexpr auto kType = static_cast<WeightType>(decltype(index)::value);
+    if constexpr (!kCoding<kType>.is_float()) kernels.matmul_int8[index] = Int8Matmul<kType>::run;
+  });
+  return kernels;
+}
+
+// The dotprod tier's sweep of the packed weights, which the i8mm tier also uses.
+void sweep_by_sdot(WeightType type, const MatmulTile& tile);
+
+}  // namespace linnet::simd::arm

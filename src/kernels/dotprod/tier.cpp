@@ -1,0 +1,78 @@
+// Armv8.2's dot product. sdot by lane multiplies four rows of a quad, just as they are stored, by four
+// activations.
+
+#include "kernels/arm/gemm.h"
+#include "kernels/arm/table.h"
+
+namespace linnet::simd::arm {
+namespace {
+
+struct Sdot {
+  static constexpr size_t kRegisterTokens = 4;
+  static constexpr size_t vectors(int, size_t tokens) { return tokens > 2 ? 2 : 4; }
+
+  struct Part {
+    Sums sums;
+  };
+
+  template <int kBits, size_t kQuad>
+  LINNET_INLINE static void add(Part& part, Int8s levels, const uint8_t* x) {
+    part.sums = vdotq_laneq_s32(part.sums, levels, get<Int8s>(x + kQuad / 4 * 16), kQuad % 4);
+    pin(part.sums);
+  }
+  LINNET_INLINE static Sums total(Part part) { return part.sums; }
+  LINNET_INLINE static int16x8_t short_totals(Part a, Part b) {
+    return vuzp1q_s16(int16x8_t(a.sums), int16x8_t(b.sums));
+  }
+  LINNET_INLINE static Sums dot(Sums sums, Int8s a, Int8s b) { return vdotq_s32(sums, a, b); }
+
+  LINNET_INLINE static void arrange(Int8s&, Int8s&) {}
+
+  template <size_t kTokens>
+  LINNET_INLINE static void multiply(const uint8_t* weights, const uint8_t* x, size_t stride,
+                                     GemmSums& sums) {
+    Int8s inputs[kTokens];
+    unroll<kTokens>([&](size_t t) LINNET_LAMBDA {
+      inputs[t] = get<Int8s>(x + t * stride);
+      pin(inputs[t]);
+    });
+    for_expanded_pairs(weights, [&](auto step, const Int8s* quads) LINNET_LAMBDA {
+      constexpr size_t kStep = decltype(step)::value, kVector = kStep % kPanelVectors;
+      unroll<2 * kTokens>([&](auto i) LINNET_LAMBDA {
+        constexpr size_t kQuad = decltype(i)::value / kTokens, kToken = decltype(i)::value % kTokens;
+        Sums& sum = sums[kToken][kVector];
+        sum = vdotq_laneq_s32(sum, quads[kQuad], inputs[kToken], kStep / kPanelVectors * 2 + kQuad);
+      });
+    });
+  }
+
+  template <size_t kTokens>
+  LINNET_INLINE static void finish(GemmSums&) {}
+};
+
+template <WeightType kType>
+struct Int8Matmul {
+  static void run(const MatmulTile& tile) {
+    if constexpr (!kCoding<kType>.by_rows) {
+      if (tile.tokens > kSweepTokens) return gemm<Sdot, kType>(tile);
+    }
+    sweep<Sdot, kType>(tile);
+  }
+};
+
+}  // namespace
+
+void sweep_by_sdot(WeightType type, const MatmulTile& tile) {
+  unroll<kWeightTypes>([&](auto index) LINNET_LAMBDA {
+    constexpr auto kType = static_cast<WeightType>(decltype(index)::value);
+    if constexpr (!kCoding<kType>.is_float()) {
+      if (type == kType) sweep<Sdot, kType>(tile);
+    }
+  });
+}
+
+}  // namespace linnet::simd::arm
+
+linnet::Kernels linnet::dotprod_kernels() {
+  return simd::arm::extend_neon<simd::arm::Int8Matmul>("dotprod");
+}
