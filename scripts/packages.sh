@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: packages.sh GROUP...
-# Installs the system packages that the groups (build, test, lint) need, and that are missing.
+# Installs the system packages that the groups (build, test, lint, arm) need, and that are missing.
 source "$(dirname "$0")/common.sh"
 
 # Release 19 of a clang tool if apt offers it, and else the default release.
@@ -24,6 +24,9 @@ list_packages() {
       lint)
         debian+=("$(clang_tool clang-format)" "$(clang_tool clang-tidy)" python3 python3-venv)
         homebrew+=(llvm@19 python)
+        ;;
+      arm)
+        debian+=(g++-aarch64-linux-gnu qemu-user "$(clang_tool llvm)" python3)
         ;;
       *) die "there is no package group \"$group\"" ;;
     esac
