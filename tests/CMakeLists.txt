@@ -28,3 +28,7 @@ foreach(source IN LISTS probes)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE linnet_compiler)
 endforeach()
+
+# Needs only liblinnet, so it is what scripts/arm.sh runs where the command line is not built.
+add_executable(continue_text emulation/continue_text.c)
+target_link_libraries(continue_text PRIVATE linnet_shared)

@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Usage: arm.sh [--configure]
+# Cross-builds for arm64, counts the inner loops, and runs the kernel tests and a real model on three emulated
+# CPUs. Emulation proves results, never speed.
+# To save making them, LINNET may name this machine's program, and MODEL a q4 file of SmolLM2-135M-Instruct.
+source "$(dirname "$0")/common.sh"
+
+scripts/packages.sh build arm
+scripts/arm_libraries.sh
+[[ -f build/arm64/build.ninja ]] || cmake --preset arm64 --log-level=WARNING
+if [[ ${1:-} == --configure ]]; then
+  cmake --build build/arm64 --target build.ninja
+  exit
+fi
+
+cmake --build build/arm64 --parallel "$jobs_at_once" --target kernels_tests continue_text
+say "Inner loops"
+python3 benchmarks/count_arm_loops.py build/arm64
+
+linnet="${LINNET:-build/release/bin/linnet}"
+[[ -n ${LINNET:-} ]] || scripts/build.sh program
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export LINNET_HOME="$PWD/build/arm64/home" # Keeps the download for next time, and the user's home clean.
+model="$scratch/model.linnet"
+if [[ -n ${MODEL:-} ]]; then
+  "$linnet" sign "$MODEL" -o "$model"
+else
+  "$linnet" compile HuggingFaceTB/SmolLM2-135M-Instruct --weights q4 -o "$model" >/dev/null
+fi
+
+# More than 8 tokens, so that the prompt goes through the GEMM. Tiers round floats differently, so the
+# answer is one that the model is sure of.
+prompt="The days of the week are Monday, Tuesday, Wednesday," answer=" Thursday, Friday," tokens=4
+
+expect() { [[ $2 == "$3" ]] || die "$1 gave \"$2\", not \"$3\""; }
+
+# Usage: continue_on_host [LAUNCHER...]
+continue_on_host() { "$@" "$linnet" run "$model" "$prompt" --raw --temperature 0 --max-tokens "$tokens"; }
+
+say "This machine"
+host_answer=$(continue_on_host)
+expect "this machine" "$host_answer" "$answer"
+
+check_arm_cpu() {
+  local emulator=(qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu "$1") tier=$2
+  say "$1 should choose $tier"
+  expect "$1" "$("${emulator[@]}" build/arm64/bin/continue_text "$model" "$prompt" "$tokens")" "$tier|$host_answer"
+  "${emulator[@]}" build/arm64/bin/kernels_tests --gtest_brief=1
+}
+
+check_arm_cpu cortex-a53 neon
+check_arm_cpu cortex-a76 dotprod
+check_arm_cpu max i8mm
+
+if [[ $(uname -m) == x86_64 ]]; then
+  say "An x86 CPU without AVX"
+  expect Nehalem "$(continue_on_host qemu-x86_64 -cpu Nehalem)" "$host_answer"
+fi
+say "The emulated CPUs agree"
