@@ -25,17 +25,31 @@ if [[ ${1:-} == --fix ]]; then
   exit
 fi
 
-# The files that this machine compiles. Headers are checked through them.
-tidy_sources() {
-  "$venv/bin/python" - <<'PYTHON' | xargs -0 -n 1 -P "$jobs_at_once" "$clang_tidy" -p build/release --quiet 2>&1 |
-import json, pathlib
-commands = json.loads(pathlib.Path("build/release/compile_commands.json").read_text())
-files = {pathlib.Path(command["file"]).resolve() for command in commands}
-for file in sorted(files):
+# Usage: compiled_sources PRESET. The project's files that it compiles.
+compiled_sources() {
+  "$venv/bin/python" - "build/$1/compile_commands.json" <<'PYTHON' | sort -u
+import json, pathlib, sys
+for command in json.loads(pathlib.Path(sys.argv[1]).read_text()):
+    file = pathlib.Path(command["file"]).resolve()
     if not file.is_relative_to(pathlib.Path("build").resolve()):
-        print(file, end="\0")
+        print(file)
 PYTHON
+}
+
+# Usage: tidy PRESET [OPTION...] <FILES. Headers are checked through the files.
+tidy() {
+  tr '\n' '\0' | xargs -0 -n 1 -P "$jobs_at_once" "$clang_tidy" -p "build/$1" --quiet "${@:2}" 2>&1 |
     sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
+tidy_sources() { compiled_sources release | tidy release; }
+
+# The files that only Arm compiles, and those with a branch for it. They carry a flag that only g++ knows.
+tidy_arm_sources() {
+  {
+    comm -13 <(compiled_sources release) <(compiled_sources arm64)
+    grep -rl --include='*.cpp' __aarch64__ "$PWD/src" "$PWD/tests"
+  } | tidy arm64 --extra-arg=-Wno-ignored-optimization-argument
 }
 
 failed=()
@@ -51,5 +65,9 @@ if [[ -n $(find benchmarks -name '*.py') ]]; then check mypy "$venv/bin/mypy"; f
 clang_tidy=$(clang_tool clang-tidy)
 scripts/build.sh tests # clang-tidy needs the compile commands, and any generated headers.
 check clang-tidy tidy_sources
+if have apt-get; then
+  scripts/arm.sh --configure
+  check "clang-tidy for Arm" tidy_arm_sources
+fi
 
 [[ ${#failed[@]} -eq 0 ]] || die "these found problems: ${failed[*]}"
