@@ -12,7 +12,8 @@ constexpr double kSpinSeconds = 100e-6;
 
 // A wait this long suggests that the thread which is awaited wants this very core.
 constexpr double kYieldAfterSeconds = 8e-6;
-// A worker that shares its core offers it this often between jobs, so as not to lose it while it holds a chunk.
+// A worker that shares its core offers it this often between jobs, so as not to lose it while it holds a
+// chunk.
 constexpr double kOfferCoreSeconds = 400e-6;
 
 void relax() {

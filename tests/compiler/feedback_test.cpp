@@ -23,9 +23,12 @@ std::vector<float> gaussians(size_t count) {
 TEST(SymmetricMatrix, TheFactorTimesItsTransposeIsTheSumOfOuterProducts) {
   constexpr size_t kSize = 320, kVectors = 200;
   const auto engine = must(Engine::create({.threads = 2}));
-  const std::vector<float> vectors = gaussians(kVectors * kSize);
+  // Values that 8 bits hold exactly: the first vector sets each element's scale.
+  std::vector<float> vectors = gaussians(kVectors * kSize);
+  for (size_t i = 0; i < vectors.size(); ++i)
+    vectors[i] = (i < kSize ? 127 : std::round(vectors[i] * 20)) / 32;
   SymmetricMatrix matrix(kSize, *engine);
-  matrix.add_outer_products(vectors.data(), 1, kSize, kVectors, 0.01f);
+  matrix.add_outer_products(vectors.data(), kSize, kVectors, 0.01f);
   for (size_t i = 0; i < kSize; ++i) matrix.at(i, i) += 1;
   ASSERT_TRUE(matrix.factorise());
   for (size_t row = 0; row < kSize; ++row) {
