@@ -179,7 +179,7 @@ class Session:
             tokens.append(chunk[0].token)
             return True
 
-        options = sized(GenerateOptions, top_p=1, repeat_penalty=1, on_chunk=collect, **settings)
+        options = sized(GenerateOptions, on_chunk=collect, **({"top_p": 1, "repeat_penalty": 1} | settings))
         options.logit_bias, options.logit_bias_count = (TokenValue * len(bias))(*bias), len(bias)
         chat = chat_of(messages)
         call(self.api.linnet_session_chat, self.session, c.byref(chat), c.byref(options), None)

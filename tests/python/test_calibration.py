@@ -1,11 +1,13 @@
 """The user's own calibration text, and llama.cpp's importance matrices."""
 
+import functools
 import struct
 
 import gguf
 import numpy as np
 import pytest
 from quality_support import SHAPE, json_lines, saved_variants
+from tiny_llama import logits_of
 
 TEXT = "".join(f"Día {day}: the heron came back to pond {day * day % 7}.\n" for day in range(30))
 CHATS = json_lines(
@@ -56,6 +58,21 @@ def mean_squares(layers=2, width=SHAPE["hidden_size"]):
     return squares
 
 
+def measured_mean_squares(workbench):
+    """What llama-imatrix would find, taken from transformers."""
+    names, squares = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, 2), {}
+
+    def record(name, _, inputs):
+        squares[names.get_name(name) + ".weight"] = inputs[0][0].square().mean(0).numpy()
+
+    layers = [(name, part) for name, part in workbench.reference.named_modules() if name.endswith("_proj")]
+    hooks = [part.register_forward_pre_hook(functools.partial(record, name)) for name, part in layers]
+    logits_of(workbench.reference, workbench.held_out(512)[0])
+    for hook in hooks:
+        hook.remove()
+    return squares
+
+
 def gguf_file(path, tensors):
     writer = gguf.GGUFWriter(path, "llama")
     for name, values in tensors.items():
@@ -84,14 +101,16 @@ def as_dat(squares):
 
 
 def test_both_forms_of_imatrix_give_one_file(workbench, tmp_path):
-    squares = mean_squares()
+    squares = measured_mean_squares(workbench)
     newer = compiled_with(
         workbench, "--imatrix", tmp_path / "new.gguf", as_gguf(tmp_path / "new.gguf", squares)
     )
     assert compiled_with(workbench, "--imatrix", tmp_path / "old.dat", as_dat(squares)) == newer
-    assert workbench.measure(tmp_path / "old.linnet")[0] < 2 * workbench.measure(workbench.file())[0]
+    kl = workbench.measure(tmp_path / "old.linnet")[0]
+    assert kl < 2 * workbench.measure(workbench.file())[0]
     other = {name: values[::-1] for name, values in squares.items()}
     assert compiled_with(workbench, "--imatrix", tmp_path / "other.dat", as_dat(other)) != newer
+    assert workbench.measure(tmp_path / "other.linnet")[0] > kl
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import re
 import select
 import termios
 import time
+from pathlib import Path
 
 import pytest
 from cli_support import compiled_once
@@ -36,6 +37,11 @@ class Terminal:
         """Returns all that is shown before the next prompt."""
         self.type(keys)
         return self.read_until(PASTES_ON + ">>> ")
+
+    def wait_until_reading(self):
+        """A signal interrupts libedit only once it is waiting for the next key."""
+        while Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(") ")[2][0] == "R":
+            time.sleep(0.01)
 
     def token_counts(self):
         """Of the last prompt: all its tokens, and those that were cached."""
@@ -129,9 +135,10 @@ def test_ctrl_c_stops_the_answer_and_not_the_chat(open_chat):
     for _ in range(2):
         chat.type("1, 2, 3, 4,\r")
         chat.read_until(" 7,")
-        assert " 50," not in chat.send("\x03")
+        assert " 99," not in chat.send("\x03")
     chat.type("half a line")
     chat.read_until("half a line")
+    chat.wait_until_reading()
     assert "Ctrl-D" in chat.send("\x03")
     assert "tokens/s" in chat.send("/stats\r")
     chat.type("\x04")

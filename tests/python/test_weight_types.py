@@ -17,7 +17,8 @@ def types_in(workbench, file):
 
 
 def test_kl_falls_as_bits_rise_on_every_tier(workbench, tiers):
-    files = [workbench.file("--weights", name) for name in ("ternary", "q2", "q3", "q4", "q5", "q8", "f32")]
+    files = [workbench.file("--weights", "ternary", "--tensor", "embed_tokens|lm_head=q2")]  # As q2 has them.
+    files += [workbench.file("--weights", name) for name in ("q2", "q3", "q4", "q5", "q8", "f32")]
     for tier in tiers:
         kls = np.array([workbench.measure(file, tier=tier)[0] for file in files])
         assert (kls[1:] < 0.8 * kls[:-1]).all(), (tier, kls)

@@ -111,7 +111,9 @@ Result<MixPlanner> MixPlanner::create(const Graph& graph, const CompileOptions& 
   }
   if (preset.layers == kQ4) planner.size_to_match_ = size_beside_q4_0(plan, other_bytes);
   if (!graph.head_is_tied() && planner.file_bytes(planner.base_) > planner.size_to_match_) {
-    planner.base_[std::get<EmbedOp>(plan.ops[0]).table.rows] = kRows4;
+    Mix smaller = planner.base_;
+    smaller[std::get<EmbedOp>(plan.ops[0]).table.rows] = kRows4;
+    if (planner.file_bytes(smaller) <= planner.size_to_match_) planner.base_ = std::move(smaller);
   }
   if (const uint64_t least = planner.file_bytes(planner.with_pins(planner.base_));
       options.size && least > *options.size) {
