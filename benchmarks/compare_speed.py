@@ -2,149 +2,176 @@
 
 import argparse
 import json
-import platform
 import shlex
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-PHASES = {"prefill": (512, 0), "decode": (0, 64)}  # Tokens of prompt, and tokens generated.
-PEER_TYPES = ("Q4_0", "Q4_K_M", "IQ4_XS")
-OURS = "Linnet"
+import chart_speed
+from rounds import OURS, PEER_TYPES, alternate, cpu_name, spread, summary
+
+Timer = Callable[[], float]
 
 
 @dataclass(frozen=True)
-class Setting:
+class Workload:
+    prompt: int
+    generate: int
+
+    def shortened(self) -> "Workload":
+        return Workload(self.prompt // 4, self.generate // 4)
+
+
+PHASES = {"prefill": Workload(512, 0), "decode": Workload(0, 64)}
+CONTENDER_SHARE = 0.85  # Of the best rate that any peer's setting showed in the short trial.
+
+
+@dataclass(frozen=True)
+class Peer:
+    """One peer with one of its settings."""
+
+    name: str
+    command: str
     gguf: Path
     flash_attention: bool
 
-    def __str__(self) -> str:
+    @property
+    def setting(self) -> str:
         return f"{self.gguf.name}, flash attention {'on' if self.flash_attention else 'off'}"
 
+    def time(self, work: Workload, threads: int) -> float:
+        choice = ["-m", self.gguf, "-fa", int(self.flash_attention), "-t", threads]
+        sizes = ["-p", work.prompt, "-n", work.generate, "-r", 1]
+        return float(run_json([*shlex.split(self.command), *choice, *sizes, "-o", "json"])[0]["avg_ts"])
 
-def run_json(command: list[str]) -> Any:
+
+def run_json(arguments: list[Any]) -> Any:
+    command = [str(argument) for argument in arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
+    starts = [at for at in (done.stdout.find("["), done.stdout.find("{")) if at >= 0]
+    if done.returncode != 0 or not starts:
         sys.exit(f"{shlex.join(command)} failed:\n{done.stderr[-2000:]}")
-    start = min(at for at in (done.stdout.find("["), done.stdout.find("{")) if at >= 0)
-    return json.JSONDecoder().raw_decode(done.stdout[start:])[0]
+    return json.JSONDecoder().raw_decode(done.stdout[min(starts) :])[0]
 
 
-def repeats(phase: str) -> str:
-    return "1" if phase == "prefill" else "2"
+def time_ours(command: str, model: Path, work: Workload, threads: int) -> float:
+    program, *flags = shlex.split(command)
+    sizes = ["--prompt", work.prompt, "--generate", work.generate, "--repeat", 1, "--rates-only"]
+    report = run_json([program, "bench", model, *flags, *sizes, "--threads", threads, "--json"])
+    return float(report["prefill_tps" if work.prompt else "decode_tps"])
 
 
-def time_ours(command: list[str], model: Path, phase: str, threads: int) -> float:
-    prompt, generate = PHASES[phase]
-    sizes = ["--prompt", str(prompt), "--generate", str(generate), "--repeat", repeats(phase), "--rates-only"]
-    report = run_json(
-        [command[0], "bench", str(model), *command[1:], *sizes, "--threads", str(threads), "--json"]
-    )
-    return float(report[f"{phase}_tps"])
+@contextmanager
+def busy_core() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            yield
+        finally:
+            spinner.kill()
 
 
-def time_peer(command: list[str], setting: Setting, phase: str, threads: int) -> float:
-    prompt, generate = PHASES[phase]
-    sizes = ["-p", str(prompt), "-n", str(generate), "-r", repeats(phase), "-t", str(threads)]
-    choice = ["-m", str(setting.gguf), "-fa", str(int(setting.flash_attention))]
-    return float(run_json([*command, *choice, *sizes, "-o", "json"])[0]["avg_ts"])
+def beside_busy_core(timer: Timer) -> float:
+    with busy_core():
+        return timer()
 
 
-def summary(samples: list[float]) -> dict[str, Any]:
-    return {
-        "median": statistics.median(samples),
-        "min": min(samples),
-        "max": max(samples),
-        "samples": samples,
-    }
+def contenders(trial: dict[Peer, float]) -> list[Peer]:
+    """Each peer's best setting, and any other so near the best of all that noise may have ranked it."""
+    best = {peer.name: peer for peer in sorted(trial, key=lambda peer: trial[peer])}
+    least = CONTENDER_SHARE * max(trial.values())
+    return [peer for peer, rate in trial.items() if best[peer.name] == peer or rate >= least]
 
 
 def compare_phase(args: argparse.Namespace, model: Path, prefix: str, phase: str) -> dict[str, Any]:
-    settings = [
-        Setting(Path(f"{prefix}{kind}.gguf"), flash) for kind in args.types for flash in (True, False)
+    work = PHASES[phase]
+    peers = [
+        Peer(name, command, Path(f"{prefix}{kind}.gguf"), flash)
+        for name, command in args.peer
+        for kind in args.types
+        for flash in (True, False)
     ]
-    timers: dict[tuple[str, str], Callable[[], float]] = {
-        (OURS, model.name): partial(time_ours, shlex.split(args.linnet), model, phase, args.threads)
+    trial = {peer: peer.time(work.shortened(), args.threads) for peer in peers}
+    timers: dict[tuple[str, str], Timer] = {
+        (OURS, model.name): partial(time_ours, args.linnet, model, work, args.threads)
     }
-    scouted = {}
-    for name, command in args.peer:
-        timer = {
-            str(one): partial(time_peer, shlex.split(command), one, phase, args.threads) for one in settings
-        }
-        scouted[name] = rates = {setting: run() for setting, run in timer.items()}
-        # One noisy reading must not cost a peer its best setting, so its two best both run every round.
-        for setting in sorted(rates, key=lambda one: -rates[one])[:2]:
-            timers[name, setting] = timer[setting]
+    timers |= {
+        (peer.name, peer.setting): partial(peer.time, work, args.threads) for peer in contenders(trial)
+    }
 
-    samples: dict[tuple[str, str], list[float]] = {key: [] for key in timers}
-    for round_number in range(args.rounds):
-        for key in list(timers)[:: -1 if round_number % 2 else 1]:
-            samples[key].append(timers[key]())
-
-    engines: dict[str, dict[str, Any]] = {}
-    for (name, setting), values in sorted(samples.items(), key=lambda item: statistics.median(item[1])):
-        engines[name] = {"setting": setting, **summary(values)}
+    samples = alternate(timers, args.rounds)
+    best = {
+        name: setting for name, setting in sorted(samples, key=lambda key: statistics.median(samples[key]))
+    }
+    engines = {
+        name: {"setting": setting, **summary(samples[name, setting])} for name, setting in best.items()
+    }
+    if args.busy_core and phase == "decode":
+        busy = {name: partial(beside_busy_core, timers[name, setting]) for name, setting in best.items()}
+        for name, rates in alternate(busy, args.rounds).items():
+            engines[name]["busy_core"] = summary(rates)
     fastest_peer = max(engine["median"] for name, engine in engines.items() if name != OURS)
-    return {"engines": engines, "ratio": engines[OURS]["median"] / fastest_peer, "scouted": scouted}
+    return {
+        "engines": engines,
+        "ratio": round(engines[OURS]["median"] / fastest_peer, 3),
+        "trial": {f"{peer.name}: {peer.setting}": round(rate, 1) for peer, rate in trial.items()},
+    }
 
 
-def cpu_name() -> str:
-    info = Path("/proc/cpuinfo")
-    names = (
-        [line for line in info.read_text().splitlines() if line.startswith("model name")]
-        if info.exists()
-        else []
-    )
-    return names[0].partition(": ")[2] if names else platform.machine()
+def print_phase(title: str, result: dict[str, Any]) -> None:
+    print(f"{title}: {result['ratio']:.2f} times the fastest peer")
+    for name, engine in result["engines"].items():
+        print(f"  {name:14}{spread(engine)} tokens/s: {engine['setting']}")
+        if busy := engine.get("busy_core"):
+            print(f"  {'':14}{spread(busy)} beside a busy core: {busy['median'] / engine['median']:.0%}")
+    sys.stdout.flush()
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    many: dict[str, Any] = {"action": "append", "required": True}
+    model_help = "a .linnet file, and what comes before Q4_0.gguf in the names of the peers' files"
+    add("--model", nargs=3, metavar=("LABEL", "FILE", "GGUF_PREFIX"), help=model_help, **many)
+    add("--peer", nargs=2, metavar=("NAME", "COMMAND"), help="a llama-bench, and any flags for it", **many)
+    add("--linnet", default="build/release/bin/linnet", help="the program, and any flags for bench")
+    add("--types", nargs="+", default=PEER_TYPES)
+    add("--threads", type=int, default=2)
+    add("--rounds", type=int, default=5)
+    add("--busy-core", action="store_true", help="also decode while another process keeps a core busy")
+    add("--json", type=Path, help="where to write every sample; other models' results there are kept")
+    add("--chart", type=Path, help="where to draw them, as SVG")
+    options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    for _, model, prefix in options.model:
+        for path in (model, *(f"{prefix}{kind}.gguf" for kind in options.types)):
+            if not Path(path).is_file():
+                parser.error(f"there is no file {path}")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--linnet", default="build/release/bin/linnet", help="the program, and any flags for bench"
-    )
-    parser.add_argument(
-        "--model",
-        nargs=3,
-        action="append",
-        required=True,
-        metavar=("LABEL", "FILE", "GGUF_PREFIX"),
-        help="a .linnet file, and what comes before Q4_0.gguf in the names of the peers' files",
-    )
-    parser.add_argument(
-        "--peer",
-        nargs=2,
-        action="append",
-        required=True,
-        metavar=("NAME", "COMMAND"),
-        help="the path of a llama-bench, and any flags for it",
-    )
-    parser.add_argument("--types", nargs="+", default=PEER_TYPES)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--json", type=Path, help="where to write every sample")
-    args = parser.parse_args()
-
+    args = parse_options()
     report: dict[str, Any] = {"cpu": cpu_name(), "threads": args.threads, "models": {}}
+    if args.json and args.json.exists():
+        earlier = json.loads(args.json.read_text())
+        if (earlier["cpu"], earlier["threads"]) == (report["cpu"], report["threads"]):
+            report = earlier
     for label, model, prefix in args.model:
+        results = report["models"][label] = {}
         for phase in PHASES:
-            result = report["models"].setdefault(label, {})[phase] = compare_phase(
-                args, Path(model), prefix, phase
-            )
-            print(f"{label} {phase}: {result['ratio']:.2f} times the fastest peer")
-            for name, engine in result["engines"].items():
-                spread = f"{engine['min']:.1f} to {engine['max']:.1f}"
-                print(
-                    f"  {name:14} {engine['median']:8.1f} tokens/s ({spread}; {engine['setting']})",
-                    flush=True,
-                )
-    if args.json:
-        args.json.write_text(json.dumps(report, indent=1) + "\n")
+            results[phase] = compare_phase(args, Path(model), prefix, phase)
+            print_phase(f"{label} {phase}", results[phase])
+        if args.json:
+            args.json.write_text(json.dumps(report, indent=1) + "\n")
+    if args.chart:
+        chart_speed.draw(report, args.chart)
 
 
 if __name__ == "__main__":

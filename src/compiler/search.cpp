@@ -86,9 +86,9 @@ Result<Search> Search::prepare(const Source& source, const CompileOptions& optio
   return search;
 }
 
-// The unit is the time that one token takes through the model with 8-bit weights.
+// The unit is the time that one token takes through the carrier.
 Search::Costs Search::costs() const {
-  constexpr uint64_t kFloatToken = 5, kQuickToken = 2, kThoroughToken = 4, kVariant = 6000;
+  constexpr uint64_t kFloatToken = 4, kQuickToken = 2, kThoroughToken = 3, kProbeToken = 2, kVariant = 6000;
   const uint64_t tokens = tokens_in(samples_), held_out = tokens_in(held_out_);
   const uint64_t quick_tokens = std::min<uint64_t>(tokens, kQuick.calibration_tokens) * kQuickToken;
   const uint64_t usual = !options_.size, measured = measures();
@@ -97,7 +97,7 @@ Search::Costs Search::costs() const {
   return {.reference = held_out * kFloatToken,
           .quick = quick_tokens + (1 + usual + measured) * kVariant,
           .sensitivity =
-              measured * std::min<uint64_t>(tokens, kSensitivityTokens) * sensitivity_passes(source_.graph()),
+              measured * kProbeToken * std::min<uint64_t>(tokens, kSensitivityTokens) * sensitivity_passes(source_.graph()),
           .second = (options_.size ? quick_tokens + kVariant : 0) +
                     (options_.thorough ? tokens * kThoroughToken : 0) + thorough_candidates * kVariant,
           .judging = (quick_candidates + thorough_candidates) * held_out * 2};

@@ -76,9 +76,9 @@ Status Variant::run(const Workshop& workshop, Stream& stream, size_t first, size
   return {};
 }
 
-// 8 bits are as good as float for statistics, and four times as fast.
+// 5 bits are fine enough for statistics and, without byte dot products, twice as fast as 8.
 Variant carrier_variant(const Plan& plan) {
-  return {"carrier", uniform_mix(plan, WeightType::kQ8, WeightType::kRows8), false};
+  return {"carrier", uniform_mix(plan, WeightType::kQ5, WeightType::kRows6), false};
 }
 
 Status make_variants(const Workshop& workshop, const Calibration& calibration,

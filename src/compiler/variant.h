@@ -19,7 +19,7 @@ struct Variant {
   Status run(const Workshop& workshop, Stream& stream, size_t first, size_t end) const;
 };
 
-// The 8-bit model that carries calibration samples. A pass uses the pieces of it that the shelf has.
+// The 5-bit model that carries calibration samples. A pass uses the pieces of it that the shelf has.
 Variant carrier_variant(const Plan& plan);
 
 struct Calibration {

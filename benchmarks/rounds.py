@@ -1,0 +1,36 @@
+"""What the timing scripts share: readings taken in turn, and their summary."""
+
+import platform
+import statistics
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+OURS = "Linnet"
+PEER_TYPES = ("Q4_0", "Q4_K_M", "IQ4_XS")
+
+Key = TypeVar("Key")
+
+
+def alternate(timers: Mapping[Key, Callable[[], float]], rounds: int) -> dict[Key, list[float]]:
+    """One reading from each timer in every round. Every other round runs backwards, which cancels drift."""
+    samples: dict[Key, list[float]] = {key: [] for key in timers}
+    for number in range(rounds):
+        for key in list(timers)[:: -1 if number % 2 else 1]:
+            samples[key].append(timers[key]())
+    return samples
+
+
+def summary(samples: list[float]) -> dict[str, Any]:
+    kept = [float(f"{sample:.4g}") for sample in samples]
+    return {"median": statistics.median(kept), "min": min(kept), "max": max(kept), "samples": kept}
+
+
+def spread(result: dict[str, Any]) -> str:
+    return f"{result['median']:8.1f} ({result['min']:.1f} to {result['max']:.1f})"
+
+
+def cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return next((line.partition(": ")[2] for line in lines if "model name" in line), platform.machine())
