@@ -8,6 +8,7 @@ namespace linnet::cli {
 
 Status execute(const CompileCommandOptions& options) {
   LINNET_ASSIGN(const Home home, Home::locate());
+  LINNET_TRY(refuse_to_overwrite(options.key, options.output));
   LINNET_ASSIGN(const SigningKey key, signing_key(home, options.key));
   const Status status = compile_source(home, options.source,
                                        {.output = options.output,

@@ -1,5 +1,8 @@
 #include "compiler/compile.h"
 
+#include <unistd.h>
+
+#include "compiler/import/imatrix.h"
 #include "compiler/planning/draft.h"
 #include "compiler/quantise/lowering.h"
 #include "compiler/search.h"
@@ -28,11 +31,34 @@ Result<MixPlanner> planner_for(const Graph& graph, const TextFiles& text, const 
   return MixPlanner::create(graph, options, text.tokenizer.size() + directory_bytes);
 }
 
+bool is_all_float(const MixPlanner& planner, const Plan& plan) {
+  return planner.usual_mix() == uniform_mix(plan, WeightType::kF32, WeightType::kRowsF32);
+}
+
 Status check_no_calibration(const CompileOptions& options) {
   if (!options.thorough && options.calibration.empty() && options.imatrix.empty()) return {};
   return fail(
       ErrorCode::kInvalidArgument,
       "float weights are not calibrated, so they take no thorough compile, calibration text or imatrix");
+}
+
+Status check_output(const CompileOptions& options) {
+  std::error_code unlisted;
+  for (const auto& entry : std::filesystem::directory_iterator(options.source, unlisted)) {
+    const Path kind = entry.path().extension();
+    if (kind == ".json" || kind == ".safetensors" || kind == ".jinja" || kind == ".md")
+      LINNET_TRY(refuse_to_overwrite(entry.path(), options.output));
+  }
+  LINNET_TRY(refuse_to_overwrite(options.calibration, options.output));
+  return refuse_to_overwrite(options.imatrix, options.output);
+}
+
+void warn_of_damage(const CompileOptions& options, const Quality& quality) {
+  if (quality.warning().empty() || !options.warn) return;
+  const Path& statistics = options.imatrix.empty() ? options.calibration : options.imatrix;
+  options.warn(statistics.empty() ? quality.warning()
+                                  : concat(quality.warning(), ". Or the cause may be ", statistics.string(),
+                                           ": compare with a compile that does without it"));
 }
 
 Status write_pieces(const Workshop& workshop, Draft& draft,
@@ -52,8 +78,10 @@ Result<Shelf> open_shelf(const CompileOptions& options, const std::optional<Sear
   if (!options.thorough) return Shelf::temporary(options.output);
   LINNET_ASSIGN(const Digest fingerprint, search->fingerprint(engine));
   LINNET_ASSIGN(Shelf shelf, Shelf::lasting(progress_path(options.output), fingerprint));
-  if (shelf.resumed() && options.note)
-    options.note(concat("resuming from ", progress_path(options.output).string()));
+  const std::string path = progress_path(options.output).string();
+  if (shelf.resumed() && options.note) options.note(concat("resuming from ", path));
+  if (shelf.was_stale() && options.note)
+    options.note(concat("starting again: ", path, " was for another source, calibration, CPU or version"));
   return shelf;
 }
 
@@ -65,15 +93,21 @@ Path progress_path(const Path& output) {
 
 Status check_source(const CompileOptions& options) {
   LINNET_ASSIGN(const auto files, Source::read_small_files(options.source));
-  LINNET_TRY(planner_for(files.first, files.second, options));
+  LINNET_ASSIGN(const MixPlanner planner, planner_for(files.first, files.second, options));
+  if (is_all_float(planner, files.first.plan)) return check_no_calibration(options);
+  // It may be a pipe, which can be read only once.
+  if (!options.calibration.empty() && access(options.calibration.c_str(), R_OK) != 0)
+    return system_error("open", options.calibration);
+  if (!options.imatrix.empty()) LINNET_TRY(read_imatrix(options.imatrix, files.first));
   return {};
 }
 
 Status compile(const CompileOptions& options, const SigningKey& key) {
+  LINNET_TRY(check_output(options));
   LINNET_ASSIGN(const Source source, Source::open(options.source));
   LINNET_ASSIGN(const MixPlanner planner, planner_for(source.graph(), source.text(), options));
   std::optional<Search> search;
-  if (planner.usual_mix() == uniform_mix(source.plan(), WeightType::kF32, WeightType::kRowsF32)) {
+  if (is_all_float(planner, source.plan())) {
     LINNET_TRY(check_no_calibration(options));
   } else {
     LINNET_ASSIGN(Search prepared, Search::prepare(source, options, planner));
@@ -103,7 +137,7 @@ Status compile(const CompileOptions& options, const SigningKey& key) {
   LINNET_TRY(meter.proceed());
   LINNET_TRY(out.commit());
   shelf.discard();
-  if (best && !best->quality.warning().empty() && options.warn) options.warn(best->quality.warning());
+  if (best) warn_of_damage(options, best->quality);
   return {};
 }
 

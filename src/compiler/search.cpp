@@ -96,8 +96,8 @@ Search::Costs Search::costs() const {
                  thorough_candidates = options_.thorough ? usual + measured : 0;
   return {.reference = held_out * kFloatToken,
           .quick = quick_tokens + (1 + usual + measured) * kVariant,
-          .sensitivity =
-              measured * kProbeToken * std::min<uint64_t>(tokens, kSensitivityTokens) * sensitivity_passes(source_.graph()),
+          .sensitivity = measured * kProbeToken * std::min<uint64_t>(tokens, kSensitivityTokens) *
+                         sensitivity_passes(source_.graph()),
           .second = (options_.size ? quick_tokens + kVariant : 0) +
                     (options_.thorough ? tokens * kThoroughToken : 0) + thorough_candidates * kVariant,
           .judging = (quick_candidates + thorough_candidates) * held_out * 2};

@@ -17,10 +17,7 @@ class OpLowering {
         op_(workshop.source.plan().ops[index]) {}
 
   Result<Piece> lower(const Mix& mix, bool with_feedback) {
-    const auto all_of_type = [&](const std::vector<TensorId>& ids, auto holds) {
-      return std::ranges::all_of(ids, [&](TensorId id) { return holds(mix[id]); });
-    };
-    if (all_of_type(tensors_of(op_), [](WeightType type) { return coding_of(type).is_float(); }))
+    if (std::ranges::all_of(tensors_of(op_), [&](TensorId id) { return coding_of(mix[id]).is_float(); }))
       return lower_float(workshop_, index_);
     if (std::holds_alternative<EmbedOp>(op_)) return lower_embedding(workshop_, mix);
     if (!statistics_) {
@@ -31,9 +28,11 @@ class OpLowering {
     }
     if (std::holds_alternative<HeadOp>(op_)) return lower_head(workshop_, mix, *statistics_);
 
-    if (all_of_type(matrices_of(op_), [](WeightType type) { return type == WeightType::kTernary; })) {
+    std::vector<TensorId> ternary = matrices_of(op_);
+    std::erase_if(ternary, [&](TensorId id) { return mix[id] != WeightType::kTernary; });
+    if (!ternary.empty()) {
       // Weights that were trained ternary are carried as they are: a transform would spoil them.
-      LINNET_ASSIGN(const bool exact, are_ternary(workshop_, matrices_of(op_)));
+      LINNET_ASSIGN(const bool exact, are_ternary(workshop_, ternary));
       if (exact) return lower_layer(workshop_, index_, mix, {}, nullptr);
     }
     if (!transform_) {

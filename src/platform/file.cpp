@@ -161,6 +161,12 @@ Status AtomicFile::commit() {
   return {};
 }
 
+Status refuse_to_overwrite(const Path& input, const Path& output) {
+  std::error_code absent;
+  if (!std::filesystem::equivalent(input, output, absent)) return {};
+  return fail(ErrorCode::kInvalidArgument, output.string(), " is an input, so it cannot also be the output");
+}
+
 Status write_file_atomically(const Path& path, Bytes contents, unsigned permissions) {
   LINNET_ASSIGN(AtomicFile out, AtomicFile::create(path, permissions));
   LINNET_TRY(out.file().write_at(0, contents));

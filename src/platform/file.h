@@ -73,6 +73,9 @@ class AtomicFile {
   Path temporary_;  // Empty while the file has no name, and after commit().
 };
 
+// An error if writing `output` would replace `input`, under any of its names.
+Status refuse_to_overwrite(const Path& input, const Path& output);
+
 Status write_file_atomically(const Path& path, Bytes contents, unsigned permissions = 0666);
 
 }  // namespace linnet

@@ -49,6 +49,20 @@ def test_a_bad_calibration_line_is_named(workbench, tmp_path, line):
     assert "mine.jsonl: line 3: " in workbench.refusal("--calibration", tmp_path / "mine.jsonl", status=1)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"), [('{"prompt": "x"}', "line 1: expected"), ('[\n{"text": "x"}\n]', "one JSON document")]
+)
+def test_other_json_is_not_taken_for_plain_text(workbench, tmp_path, text, cause):
+    (tmp_path / "mine").write_text(text)
+    assert cause in workbench.refusal("--calibration", tmp_path / "mine", status=1)
+
+
+def test_a_damaged_model_casts_doubt_on_its_calibration(workbench, tmp_path):
+    (tmp_path / "mine").write_text(TEXT)
+    messages = workbench.compile("--weights", "q2", "--calibration", tmp_path / "mine")[2]
+    assert f"the cause may be {tmp_path / 'mine'}" in messages
+
+
 def mean_squares(layers=2, width=SHAPE["hidden_size"]):
     random, squares = np.random.default_rng(0), {}
     for layer in range(layers):
@@ -107,7 +121,8 @@ def test_both_forms_of_imatrix_give_one_file(workbench, tmp_path):
     )
     assert compiled_with(workbench, "--imatrix", tmp_path / "old.dat", as_dat(squares)) == newer
     kl = workbench.measure(tmp_path / "old.linnet")[0]
-    assert kl < 2 * workbench.measure(workbench.file())[0]
+    # An imatrix has no correlations, which count for much in so small a model, but for less than a bit.
+    assert kl < workbench.measure(workbench.file("--weights", "q3"))[0]
     other = {name: values[::-1] for name, values in squares.items()}
     assert compiled_with(workbench, "--imatrix", tmp_path / "other.dat", as_dat(other)) != newer
     assert workbench.measure(tmp_path / "other.linnet")[0] > kl
@@ -117,6 +132,8 @@ def test_both_forms_of_imatrix_give_one_file(workbench, tmp_path):
     ("contents", "cause", "status"),
     [
         (lambda path: as_gguf(path, mean_squares(layers=1)), "no entry for blk.1.", 2),
+        (lambda _: as_dat(mean_squares(layers=3)), "more than this one's 2 layers", 2),
+        (lambda _: as_dat({name: 0 * values for name, values in mean_squares().items()}), "all zeros", 1),
         (lambda _: as_dat(mean_squares(width=64)), "64 columns", 2),
         (lambda path: as_gguf(path, mean_squares())[:-600], "cut short", 1),
         (lambda _: as_dat(mean_squares())[:-600], "cut short", 1),
@@ -124,7 +141,17 @@ def test_both_forms_of_imatrix_give_one_file(workbench, tmp_path):
         (lambda _: TEXT.encode(), "no importance matrix", 1),
         (lambda _: b"", "", 1),
     ],
-    ids=["fewer layers", "narrower", "cut gguf", "cut dat", "a model", "text", "empty"],
+    ids=[
+        "fewer layers",
+        "more layers",
+        "zeros",
+        "narrower",
+        "cut gguf",
+        "cut dat",
+        "a model",
+        "text",
+        "empty",
+    ],
 )
 def test_a_bad_imatrix_is_refused(workbench, tmp_path, contents, cause, status):
     path = tmp_path / "importance"

@@ -173,6 +173,12 @@ def test_a_bad_task_is_named_before_any_work(workbench, pair, tmp_path, task, ca
     assert message.startswith(f"error: {tmp_path / 'tasks'}: line 3: ") and cause in message
 
 
+def test_a_small_number_is_expected_without_an_exponent(workbench, pair, tmp_path):
+    (tmp_path / "tasks").write_text('{"prompt": "Hi", "answer": 1e-5}')
+    report = workbench.cli.json("eval", pair[0].file, "--tasks", tmp_path / "tasks", "--max-tokens", 1)
+    assert report["results"][0]["answers"] == ["0.00001"]
+
+
 def test_eval_needs_one_thing_to_score(workbench, pair, tmp_path):
     (tmp_path / "tasks").write_text("\n")
     assert "holds no tasks" in workbench.cli.refusal(*command(pair[0], tmp_path / "tasks"))

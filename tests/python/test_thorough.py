@@ -86,7 +86,7 @@ def test_it_starts_again_when_the_source_changes(workbench, saved_progress, tmp_
     llama.tensors["model.layers.0.mlp.up_proj.weight"] *= -1
     source = llama.write(tmp_path / "source")
     contents, messages = finish(workbench, tmp_path, saved_progress, source)
-    assert RESUMING not in messages
+    assert RESUMING not in messages and "starting again" in messages
     assert contents == finish(workbench, tmp_path, b"", source)[0]
 
 

@@ -36,11 +36,10 @@ def test_ternary_weights_are_carried_exactly(workbench, tiers, tmp_path):
             scales = weights.abs().mean(dim=1, keepdim=True)
             llama.tensors[name] = torch.round(weights / scales).clamp(-1, 1) * scales
     source, file = llama.write(tmp_path / "source"), tmp_path / "model.linnet"
-    flags = ("--weights", "ternary", "--tensor", "embed_tokens|lm_head=f32")
+    flags = ("--weights", "ternary", "--tensor", "embed_tokens|lm_head|layers.1.*k_proj=f32")
     workbench.cli.run(*workbench.arguments(file, *flags, source=source))
-    assert {kind for name, kind in types_in(workbench, file).items() if name.endswith("proj.weight")} == {
-        "ternary"
-    }
+    kinds = [kind for name, kind in types_in(workbench, file).items() if name.endswith("proj.weight")]
+    assert sorted(kinds) == ["f32"] + 13 * ["ternary"]
     tokens = random_tokens(70)
     expected = logits_of(load_reference(source), tokens)
     for tier in tiers:
@@ -69,10 +68,39 @@ def test_tensor_rules_set_types_and_the_later_wins(workbench):
     assert workbench.measure(file)[0] < workbench.measure(workbench.file("--weights", "q3"))[0] / 2
 
 
+def test_a_pattern_of_whole_parts_means_only_those(workbench, tmp_path):
+    source = TinyLlama(num_hidden_layers=11, tie_word_embeddings=True).write(tmp_path / "source")
+    file, rules = tmp_path / "model.linnet", ("--tensor", "output.weight|layers.1=q8")
+    workbench.cli.run(*workbench.arguments(file, "--weights", "f32", *rules, source=source))
+    changed = [name for name, kind in types_in(workbench, file).items() if kind in ("q8", "rows8")]
+    assert sorted(name[:15] for name in changed) == ["model.embed_tok"] + 7 * ["model.layers.1."]
+
+
+def test_an_untied_head_is_narrowed_before_its_embedding(workbench):
+    types = types_in(workbench, workbench.file())
+    assert (types["lm_head.weight"], types["model.embed_tokens.weight"]) == ("rows4", "rows6")
+
+
+def test_an_output_never_replaces_an_input(workbench, tmp_path):
+    source, text = workbench.llama.write(tmp_path / "source"), tmp_path / "text"
+    text.write_text("A few words to score.")
+    weights, model = source / "model.safetensors", workbench.file()
+    for kept, command in (
+        (weights, workbench.arguments(weights, source=source)),
+        (text, workbench.arguments(text, "--calibration", text)),
+        (text, ("eval", model, "--text", text, "--save-logits", text)),
+        (model, ("eval", model, "--text", text, "--save-logits", model)),
+    ):
+        before = kept.read_bytes()
+        assert "is an input" in workbench.cli.refusal(*command, status=2)
+        assert kept.read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
         (("--tensor", "k_prj=q5"), '"k_prj" matches no matrix'),
+        (("--tensor", "k_proj|v_porj=q5"), '"v_porj" matches no matrix'),
         (("--tensor", "k_proj=q6"), '"q6"'),
         (("--tensor", "k_proj"), "PATTERN=TYPE"),
         (("--size", "big"), '"big"'),

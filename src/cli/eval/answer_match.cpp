@@ -43,9 +43,13 @@ size_t leading_digits(std::u32string_view text) {
   return std::ranges::find_if_not(text, is_digit) - text.begin();
 }
 
-// Takes "1,200.50" off the front of `text`, and gives "1200.5".
+bool starts_with_number(std::u32string_view text) {
+  return leading_digits(text.substr(text.starts_with('.') ? 1 : 0)) > 0;
+}
+
+// Takes "1,200.50" off the front of `text`, and gives "1200.5". ".5" gives "0.5", and "1/2" is one number.
 std::u32string take_number(std::u32string_view& text) {
-  std::u32string number;
+  std::u32string number = text.starts_with('.') ? U"0" : U"";
   const auto take = [&](size_t skipped, size_t kept) {
     number += text.substr(skipped, kept);
     text.remove_prefix(skipped + kept);
@@ -57,24 +61,37 @@ std::u32string take_number(std::u32string_view& text) {
     number.erase(number.find_last_not_of('0') + 1);
     if (number.ends_with('.')) number.pop_back();
   }
+  while (text.starts_with('/') && leading_digits(text.substr(1)) > 0)
+    take(0, 1 + leading_digits(text.substr(1)));
   return number;
+}
+
+// Turns "-$5" into "$-5", which keeps the sign with its number.
+std::u32string with_signs_on_numbers(std::u32string letters) {
+  std::ranges::replace(letters, U'\u2212', U'-');
+  for (size_t i = 0; i + 1 < letters.size(); ++i) {
+    const bool follows_word = i > 0 && continues_word(letters[i - 1]);
+    if (letters[i] == '-' && !follows_word &&
+        is_in(letters[i + 1], UTF8PROC_CATEGORY_SC, UTF8PROC_CATEGORY_SC))
+      std::swap(letters[i], letters[i + 1]);
+  }
+  return letters;
 }
 
 }  // namespace
 
 std::vector<std::u32string> comparable_words(std::string_view text) {
-  const std::u32string letters = folded(text);
+  const std::u32string letters = with_signs_on_numbers(folded(text));
   std::vector<std::u32string> words;
   for (std::u32string_view rest = letters; !rest.empty();) {
     const char32_t first = rest.front();
-    const bool follows_word =
-        rest.size() < letters.size() && continues_word(letters[letters.size() - rest.size() - 1]);
-    const bool is_sign =
-        (first == '-' || first == U'\u2212') && !follows_word && leading_digits(rest.substr(1)) > 0;
-    if (is_sign || continues_word(first)) {
+    const char32_t before = rest.size() < letters.size() ? letters[letters.size() - rest.size() - 1] : U' ';
+    const bool is_sign = first == '-' && !continues_word(before) && starts_with_number(rest.substr(1));
+    const bool is_point = !continues_word(before) && before != '.' && starts_with_number(rest);
+    if (is_sign || is_point || continues_word(first)) {
       if (is_sign) rest.remove_prefix(1);
       std::u32string& word = words.emplace_back(is_sign ? U"-" : U"");
-      if (is_digit(rest.front())) word += take_number(rest);
+      if (starts_with_number(rest)) word += take_number(rest);
       for (; !rest.empty() && continues_word(rest.front()); rest.remove_prefix(1)) word += rest.front();
     } else {
       const bool is_symbol = first == '#' || is_in(first, UTF8PROC_CATEGORY_SM, UTF8PROC_CATEGORY_SO);

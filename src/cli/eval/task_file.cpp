@@ -1,6 +1,7 @@
 #include "cli/eval/task_file.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/json.h"
 #include "base/utf8.h"
@@ -22,6 +23,12 @@ bool is_blank(std::string_view text) {
 }
 
 Result<std::string> text_from(const Json& value, std::string_view what) {
+  if (value.is_number_float()) {  // Written as a model would: 0.00001, not 1e-05.
+    std::array<char, 400> digits;
+    return std::string(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(),
+                                                    value.get<double>(), std::chars_format::fixed)
+                                          .ptr);
+  }
   if (value.is_number()) return dump_json(value);
   if (!value.is_string()) return malformed(what, " must be a string or a number, not ", value.type_name());
   if (is_blank(value.get_ref<const std::string&>())) return malformed(what, " is empty");

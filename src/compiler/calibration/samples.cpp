@@ -10,6 +10,8 @@ namespace linnet {
 namespace {
 
 constexpr size_t kMaxCalibrationFileBytes = size_t{64} << 20;
+// Far more than the longest calibration takes. The rest of a plain text is not worth tokenising.
+constexpr size_t kUsefulTextBytes = size_t{1} << 20;
 
 class SampleReader {
  public:
@@ -67,12 +69,16 @@ Result<std::string> read_calibration_file(const Path& path) {
   std::string text = with_unix_line_ends(saved);
   const size_t start = text.find_first_not_of(" \t\n");
   if (start == std::string::npos) return fail(ErrorCode::kInvalidArgument, path.string(), " is empty");
-  const Result<Json> first_line =
-      parse_json(std::string_view(text).substr(start, text.find('\n', start) - start));
-  const bool is_record =
-      first_line.ok() && (find_member(*first_line, "text") || find_member(*first_line, "messages"));
-  if (is_record || path.extension() == ".jsonl" || path.extension() == ".json") return text;
-  return dump_json({{"text", text.substr(start)}});
+  const std::string_view rest = std::string_view(text).substr(start);
+  const Result<Json> first_line = parse_json(rest.substr(0, rest.find('\n')));
+  if (first_line.ok() && first_line->is_object()) return text;
+  if (const Result<Json> whole = parse_json(rest); whole.ok() && whole->is_structured()) {
+    return fail(
+        ErrorCode::kMalformed, path.string(),
+        R"( is one JSON document. Give plain text, or {"text": ...} or {"messages": [...]} on each line)");
+  }
+  if (path.extension() == ".jsonl" || path.extension() == ".json") return text;
+  return dump_json({{"text", rest.substr(0, valid_utf8_prefix(rest.substr(0, kUsefulTextBytes)))}});
 }
 
 Result<std::vector<Sample>> tokenize_samples(const Source& source, std::string_view lines, size_t tokens) {

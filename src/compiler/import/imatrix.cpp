@@ -55,6 +55,11 @@ Result<ImportanceMatrix> match(Bytes file, const Graph& graph) {
   if (!entries.ok() && !gguf)
     return fail(ErrorCode::kMalformed, "it is cut short, or is no importance matrix from llama-imatrix");
   LINNET_TRY(entries);
+  const size_t layers = std::ranges::max(graph.places, {}, &Graph::Place::layer).layer + 1;
+  const std::string next_layer = concat("blk.", layers, '.');
+  if (std::ranges::any_of(*entries, [&](const auto& entry) { return entry.first.starts_with(next_layer); }))
+    return fail(ErrorCode::kInvalidArgument, "it is for a model with more than this one's ", layers,
+                " layers");
   ImportanceMatrix matrix;
   for (size_t index = 0; index < graph.plan.ops.size(); ++index) {
     const std::vector<TensorId> matrices = matrices_of(graph.plan.ops[index]);
@@ -74,6 +79,8 @@ Result<ImportanceMatrix> match(Bytes file, const Graph& graph) {
       if (!(square >= 0) || std::isinf(square))
         return fail(ErrorCode::kMalformed, "its entry for ", name, " is negative or not finite");
     }
+    if (std::ranges::max(matrix[index]) == 0)
+      return fail(ErrorCode::kMalformed, "its entry for ", name, " is all zeros");
   }
   return matrix;
 }

@@ -1,10 +1,9 @@
 #include "compiler/planning/mix.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "base/buffer.h"
+#include "compiler/planning/tensor_pattern.h"
 #include "format/envelope.h"
 
 namespace linnet {
@@ -55,18 +54,6 @@ double weights_of(const Tensor& tensor) {
   return double{1} * tensor.rows * tensor.columns;
 }
 
-// Any of the globs between bars, anywhere in the name.
-bool matches(std::string_view pattern, const std::string& name) {
-  for (size_t start = 0; start < pattern.size();) {
-    const size_t end = std::min(pattern.find('|', start), pattern.size());
-    if (end > start &&
-        fnmatch(concat('*', pattern.substr(start, end - start), '*').c_str(), name.c_str(), 0) == 0)
-      return true;
-    start = end + 1;
-  }
-  return false;
-}
-
 // A little under llama.cpp's Q4_0 file plus 2%: it has 4.5 bits a weight, and at least 6.5625 in the head.
 uint64_t size_beside_q4_0(const Plan& plan, size_t other_bytes) {
   double bits =
@@ -112,7 +99,7 @@ Result<MixPlanner> MixPlanner::create(const Graph& graph, const CompileOptions& 
   if (preset.layers == kQ4) planner.size_to_match_ = size_beside_q4_0(plan, other_bytes);
   if (!graph.head_is_tied() && planner.file_bytes(planner.base_) > planner.size_to_match_) {
     Mix smaller = planner.base_;
-    smaller[std::get<EmbedOp>(plan.ops[0]).table.rows] = kRows4;
+    smaller[plan.head().table.rows] = kRows4;  // With its screen, it then has the embedding's 6 bits.
     if (planner.file_bytes(smaller) <= planner.size_to_match_) planner.base_ = std::move(smaller);
   }
   if (const uint64_t least = planner.file_bytes(planner.with_pins(planner.base_));
@@ -131,19 +118,13 @@ Status MixPlanner::pin(std::string_view rule) {
   const std::string_view pattern = rule.substr(0, equals);
   LINNET_ASSIGN(const Preset preset, preset_named(rule.substr(equals + 1)));
   const std::vector<Tensor>& tensors = graph_->plan.tensors;
-  bool matched = false;
+  std::vector<TensorId> candidates;
   for (TensorId id = 0; id < tensors.size(); ++id) {
-    if (!is_layer_matrix(tensors[id]) && !is_table(tensors[id])) continue;
-    if (!matches(pattern, tensors[id].name) && !matches(pattern, graph_->gguf_name(id))) continue;
-    pinned_[id] = is_table(tensors[id]) ? preset.tables : preset.layers;
-    matched = true;
+    if (is_layer_matrix(tensors[id]) || is_table(tensors[id])) candidates.push_back(id);
   }
-  if (matched) return {};
-  const TensorId example = std::ranges::find_if(tensors, is_layer_matrix) - tensors.begin();
-  return fail(
-      ErrorCode::kInvalidArgument, "the pattern \"", pattern,
-      "\" matches no matrix. Patterns are globs, such as k_proj|v_proj or layers.0.*; names look like ",
-      tensors[example].name, " or ", graph_->gguf_name(example));
+  LINNET_ASSIGN(const auto matched, tensors_matching(*graph_, candidates, pattern));
+  for (const TensorId id : matched) pinned_[id] = is_table(tensors[id]) ? preset.tables : preset.layers;
+  return {};
 }
 
 Mix MixPlanner::with_pins(Mix mix) const {

@@ -42,6 +42,7 @@ Result<Shelf> Shelf::lasting(const Path& path, const Digest& fingerprint) {
   LINNET_TRY(shelf.recover());
   const std::string mark = to_hex(fingerprint);
   if (!shelf.has(mark)) {
+    shelf.was_stale_ = shelf.resumed();
     shelf.records_.clear();
     shelf.end_ = 0;
   }

@@ -18,6 +18,8 @@ class Shelf {
 
   // Whether it holds work, beyond its fingerprint.
   bool resumed() const { return records_.size() > 1; }
+  // Whether it dropped work that had another fingerprint.
+  bool was_stale() const { return was_stale_; }
 
   bool has(const std::string& name) const { return records_.contains(name); }
   Status put(const std::string& name, Bytes contents);
@@ -42,6 +44,7 @@ class Shelf {
   std::optional<AtomicFile> temporary_;
   std::map<std::string, Record> records_;
   uint64_t end_ = 0;
+  bool was_stale_ = false;
 };
 
 }  // namespace linnet
