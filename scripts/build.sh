@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
 # Usage: build.sh WHAT [PRESET]
-# WHAT is program (the command line), product (with the libraries and examples) or tests (everything).
+# WHAT is program (the command line), product (with the libraries and examples), tests (everything) or
+# threaded (the tests of code that uses threads).
 source "$(dirname "$0")/common.sh"
 
 preset="${2:-release}"
 case "${1:-}" in
-  program) groups=(build) tests=OFF target=linnet_program ;;
-  product) groups=(build) tests=OFF target=all ;;
-  tests) groups=(build test) tests=ON target=all ;;
-  *) die "usage: build.sh program|product|tests [PRESET]" ;;
+  program) groups=(build) tests=OFF targets=(linnet_program) ;;
+  product) groups=(build) tests=OFF targets=(all) ;;
+  tests) groups=(build test) tests=ON targets=(all) ;;
+  threaded) groups=(build test) tests=ON targets=(platform_tests api_tests) ;;
+  *) die "usage: build.sh program|product|tests|threaded [PRESET]" ;;
 esac
 
 scripts/packages.sh "${groups[@]}"
@@ -16,4 +18,4 @@ scripts/packages.sh "${groups[@]}"
 if [[ ! -f build/$preset/build.ninja ]] || ! grep -qx "LINNET_TESTS:BOOL=$tests" "build/$preset/CMakeCache.txt"; then
   cmake --preset "$preset" -DLINNET_TESTS="$tests" --log-level=WARNING
 fi
-cmake --build "build/$preset" --parallel "$jobs_at_once" --target "$target"
+cmake --build "build/$preset" --parallel "$jobs_at_once" --target "${targets[@]}"

@@ -37,7 +37,7 @@ inline Status require_pointer(const void* pointer, std::string_view name) {
 
 template <typename T>
 Result<std::span<T>> span_of(T* first, size_t count, std::string_view name) {
-  if (count > 0) LINNET_TRY(require_pointer(first, name));
+  if (count > 0) LINNET_TRY(require_pointer(static_cast<const void*>(first), name));
   return std::span(first, count);
 }
 

@@ -51,7 +51,8 @@ size_t count_to_reach(std::span<const TokenValue> ranked, double mass, float tem
   size_t count = 0;
   for (const TokenValue& candidate : ranked) {
     ++count;
-    if ((mass -= weight(candidate.value, ranked[0].value, temperature)) <= 0) return count;
+    mass -= weight(candidate.value, ranked[0].value, temperature);
+    if (mass <= 0) return count;
   }
   return count + 1;
 }

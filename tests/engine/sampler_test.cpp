@@ -112,7 +112,7 @@ TEST_F(Sampling, TheLikeliestTokensAreThoseOfAFullSort) {
     for (float& logit : logits) logit = static_cast<float>(random() % 700) / 100;  // With many ties.
     std::vector<Token> order(logits.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, [&](Token a, Token b) { return logits[a] > logits[b]; });
+    std::ranges::sort(order, {}, [&](Token token) { return std::pair(-logits[token], token); });
     Sampler sampler(tier, logits.size(), {});
     for (const size_t count : {0, 1, 17, 64, 3000}) {
       std::vector<TokenValue> space(count);

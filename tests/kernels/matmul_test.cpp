@@ -106,10 +106,10 @@ class Matmul : public KernelTest {
         int8_t sub_scales[2 * 16];
         for (int8_t& sub_scale : sub_scales) sub_scale = static_cast<int8_t>(next_sub_scale());
         for (size_t i = 0; i < 64 * height; ++i) {
-          const size_t column = i / height, row = i % height;
+          const size_t column = i / height, row = i % height, group = column / 32;
           codes[i] = next_code();
           matrix.levels[(unit * height + row) * columns + first + column] =
-              sub_scales[column / 32 * 16 + row] * (coding.step * codes[i] - coding.zero);
+              sub_scales[group * 16 + row] * (coding.step * codes[i] - coding.zero);
         }
         coding.by_rows ? pack_row_block(coding, codes, at) : pack_panel_block(coding, codes, sub_scales, at);
       }
