@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "kernels/kernels.h"
 
 namespace linnet {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 // The line end shows up a transfer in text mode.
 constexpr std::array<uint8_t, 8> kMagic = {'L', 'I', 'N', 'N', 'E', 'T', '\r', '\n'};
 constexpr std::string_view kSignatureContext = "linnet model manifest";
-constexpr size_t kChunksPerTurn = 4;  // For each thread.
+constexpr size_t kPiecesPerTurn = 4;  // For each thread.
 
 // Its checksum tells a damaged header from a cut file or a newer version.
 struct Header {
@@ -101,19 +102,23 @@ Status verify_chunks(const Envelope& envelope, ThreadPool& pool) {
   const auto chunk_at = [&](size_t first) {
     return envelope.body.subspan(first, std::min(kChunkBytes, envelope.body.size() - first));
   };
-  std::vector<uint8_t> intact(envelope.manifest.size() / sizeof(Digest));
+  const Kernels kernels = available_kernels().back();
+  const size_t lanes = std::max<size_t>(1, kernels.hash_lanes);
+  std::vector<Digest> digests(envelope.manifest.size() / sizeof(Digest));
   // Many short jobs, because the pool's other callers wait for the whole of each.
-  const size_t step = kChunksPerTurn * pool.threads();
-  for (size_t start = 0; start < intact.size(); start += step) {
-    pool.run(std::min(step, intact.size() - start), [&](size_t index, size_t) {
-      const size_t chunk = start + index;
-      intact[chunk] = digest_of({chunk_at(chunk * kChunkBytes)}) ==
-                      load<Digest>(&envelope.manifest[chunk * sizeof(Digest)]);
+  const size_t step = kPiecesPerTurn * pool.threads() * lanes;
+  for (size_t start = 0; start < digests.size(); start += step) {
+    pool.run(divide_up(std::min(step, digests.size() - start), lanes), [&](size_t piece, size_t) {
+      const size_t first = start + piece * lanes;
+      if (kernels.hash_messages && (first + lanes) * kChunkBytes <= envelope.body.size())
+        return kernels.hash_messages(&envelope.body[first * kChunkBytes], kChunkBytes, digests[first].data());
+      for (size_t chunk = first; chunk < std::min(first + lanes, digests.size()); ++chunk)
+        digests[chunk] = digest_of({chunk_at(chunk * kChunkBytes)});
     });
   }
-  const auto damaged = std::ranges::find(intact, 0);
-  if (damaged == intact.end()) return {};
-  const size_t first = (damaged - intact.begin()) * kChunkBytes;
+  const auto damaged = std::ranges::mismatch(envelope.manifest, bytes_of(std::span(digests))).in1;
+  if (damaged == envelope.manifest.end()) return {};
+  const size_t first = (damaged - envelope.manifest.begin()) / sizeof(Digest) * kChunkBytes;
   return fail(ErrorCode::kDamaged, "the file is damaged: bytes ", first, " to ",
               first + chunk_at(first).size() - 1, " do not match their hash");
 }

@@ -95,6 +95,10 @@ struct Kernels {
   // The sum of exp((value - largest) * scale).
   float (*sum_exp)(const float* values, size_t count, float largest, float scale);
   void (*search_scales)(const ScaleSearch&);
+  // BLAKE2b-256 of `hash_lanes` adjacent messages, whose length is a positive multiple of 128. Null, with no
+  // lanes, where vectors are too narrow to beat the library.
+  size_t hash_lanes;
+  void (*hash_messages)(const uint8_t* messages, size_t length, uint8_t* digests);
 };
 
 // The tiers that this CPU can run, from the scalar reference up to the fastest.

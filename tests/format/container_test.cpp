@@ -1,8 +1,11 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <chrono>
+#include <random>
 
+#include "kernels/kernels.h"
 #include "sample.h"
 
 namespace linnet::testing {
@@ -22,6 +25,20 @@ TEST(Signing, MatchesPublishedVectors) {
             "5fb8821590a33bacc61e39701cf9b46bd25bf5f0595bbe24655141438e7a100b");
   EXPECT_EQ(to_hex(digest_of({bytes_of("a"), bytes_of("bc")})),
             "bddd813c634239723171ef3fee98579b94964e3bb1cb3e427262c8c068d52319");
+}
+
+TEST(Signing, EachLaneHashesAsLibsodiumDoes) {
+  for (const Kernels& tier : available_kernels()) {
+    if (!tier.hash_messages) continue;
+    for (const size_t length : {128, 256, 1280}) {
+      std::vector<uint8_t> messages(1 + tier.hash_lanes * length);
+      std::ranges::generate(messages, std::mt19937(length));
+      std::vector<Digest> digests(tier.hash_lanes);
+      tier.hash_messages(&messages[1], length, digests[0].data());
+      for (size_t lane = 0; lane < tier.hash_lanes; ++lane)
+        EXPECT_EQ(digests[lane], digest_of({Bytes(&messages[1 + lane * length], length)})) << tier.name;
+    }
+  }
 }
 
 TEST_F(Containers, HoldWhatWasWritten) {
@@ -46,7 +63,7 @@ TEST_F(Containers, AFlippedBitAnywhereIsDamage) {
 }
 
 TEST_F(Containers, DamageIsFoundInEveryChunk) {
-  constexpr size_t kTurn = 8 * kChunkBytes;  // What two threads hash in one job.
+  constexpr size_t kTurn = 64 * kChunkBytes;  // The most that two threads hash in one job.
   const std::string file = seal(write_directory(Sample().directory), kTurn);
   ASSERT_TRUE(open(file).ok());
   for (const size_t at : {kChunkBytes - 1, kChunkBytes, kTurn - 1, kTurn}) {

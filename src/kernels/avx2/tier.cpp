@@ -16,6 +16,7 @@ struct Avx2 {
   using Int [[gnu::vector_size(32)]] = int32_t;
   using Word [[gnu::vector_size(32)]] = uint32_t;
   using Pairs [[gnu::vector_size(32)]] = uint16_t;
+  using Long [[gnu::vector_size(32)]] = uint64_t;
 
   LINNET_INLINE static Float fma(Float a, Float b, Float c) { return _mm256_fmadd_ps(a, b, c); }
   LINNET_INLINE static Float min(Float a, Float b) { return _mm256_min_ps(a, b); }
@@ -36,6 +37,16 @@ struct Avx2 {
     return Word(_mm256_broadcastsi128_si256(get<__m128i>(at)));
   }
   LINNET_INLINE static uint32_t lane_mask(Int x) { return _mm256_movemask_ps(Float(x)); }
+  template <int kBits>
+  LINNET_INLINE static Long rotate_right(Long x) {
+    if constexpr (kBits % 8 != 0) {
+      return x >> kBits | x << (64 - kBits);
+    } else {  // One shuffle, whose indexes are themselves rotated.
+      constexpr uint64_t kInOrder = 0x0706050403020100, kLow = kInOrder >> kBits | kInOrder << (64 - kBits);
+      constexpr uint64_t kHigh = kLow + 0x0808080808080808;
+      return Long(_mm256_shuffle_epi8(__m256i(x), __m256i(Long{kLow, kHigh, kLow, kHigh})));
+    }
+  }
 
   LINNET_INLINE static Pairs multiply_bytes(Word codes, Word x) {
     return Pairs(_mm256_maddubs_epi16(__m256i(codes), __m256i(x)));

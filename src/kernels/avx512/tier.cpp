@@ -21,6 +21,7 @@ struct Avx512 {
   using Float [[gnu::vector_size(64)]] = float;
   using Int [[gnu::vector_size(64)]] = int32_t;
   using Word [[gnu::vector_size(64)]] = uint32_t;
+  using Long [[gnu::vector_size(64)]] = uint64_t;
 
   LINNET_INLINE static Float fma(Float a, Float b, Float c) { return _mm512_fmadd_ps(a, b, c); }
   LINNET_INLINE static Float min(Float a, Float b) { return _mm512_min_ps(a, b); }
@@ -40,6 +41,10 @@ struct Avx512 {
                              : _mm512_broadcast_i32x8(get<__m256i>(at)));
   }
   LINNET_INLINE static uint32_t lane_mask(Int x) { return _mm512_movepi32_mask(__m512i(x)); }
+  template <int kBits>
+  LINNET_INLINE static Long rotate_right(Long x) {
+    return x >> kBits | x << (64 - kBits);
+  }
 
   template <int kBits = 8>
   LINNET_INLINE static Word dot_bytes(Word sums, Word codes, Word x) {
@@ -86,6 +91,72 @@ LINNET_INLINE void finish(const MatmulTile& tile, const uint8_t* panel, size_t u
   const auto input_sum = load<uint32_t>(tile.input + token * tile.input_stride + Int8Row::kSum);
   emit_sums<S>(tile, panel, unit, 0, token,
                (levels.step == 2 ? sums + sums : sums) - levels.zero * input_sum);
+}
+
+// Up to 4 bits, a group's sum fits 16 bits once its zero is taken off. It is then cheaper to scale the two
+// sums of a block than its 16 quads.
+LINNET_INLINE constexpr bool scales_sums(Coding coding) {
+  return coding.sub_scale_bits > 0 && coding.bits <= 4;
+}
+
+// A lane for each row: the first group's sub-scale in its low half, and the second's in its high half.
+template <WeightType kType>
+LINNET_INLINE Pairs paired_sub_scales(const uint8_t* block) {
+  const uint8_t* field = block + kCoding<kType>.code_bytes();
+  const Word nibbles = Word(S::load_bytes(field));
+  auto stored = __m512i((nibbles | nibbles << 12) & 0x000F000F);
+  if constexpr (kCoding<kType>.sub_scale_bits == 5) {
+    unroll<2>([&](size_t group) LINNET_LAMBDA {
+      stored = _mm512_mask_or_epi32(stored, load<uint16_t>(field + kPanelRows + 2 * group), stored,
+                                    _mm512_set1_epi32(16 << 16 * group));
+    });
+  }
+  return Pairs(stored) + static_cast<uint16_t>(kCoding<kType>.lowest_sub_scale);
+}
+
+template <WeightType kType, size_t kTokens>
+LINNET_INLINE void add_scaled_groups(const uint8_t* block, const uint8_t* x, const uint8_t* group_sums,
+                                     size_t stride, Word* sums) {
+  Word groups[kTokens][2] = {};
+  unroll<kBlockQuads>([&](auto turn) LINNET_LAMBDA {
+    // The groups take turns, so that neither waits for its last sum.
+    constexpr size_t kGroup = decltype(turn)::value % 2, kQuad = 8 * kGroup + decltype(turn)::value / 2;
+    const Word codes = quad_codes<S, kType, kQuad>(block, 0);
+    unroll<kTokens>([&](size_t t) LINNET_LAMBDA {
+      groups[t][kGroup] =
+          S::dot_bytes(groups[t][kGroup], codes, Word{} + load<uint32_t>(x + t * stride + 4 * kQuad));
+    });
+  });
+  const Pairs scales = paired_sub_scales<kType>(block);
+  const Word low_to_high = Word(lane_indexes<S>()) % 4 * 0x04040000 + 0x01000000;
+  unroll<kTokens>([&](size_t t) LINNET_LAMBDA {
+    const auto both = Pairs(_mm512_mask_shuffle_epi8(__m512i(groups[t][0]), 0xCCCCCCCCCCCCCCCC,
+                                                     __m512i(groups[t][1]), __m512i(low_to_high)));
+    const auto inputs = Pairs(Word{} + load<uint32_t>(group_sums + t * stride));
+    const Pairs centred = both * uint16_t{kCoding<kType>.step} - inputs * uint16_t{kCoding<kType>.zero};
+    Word sum = sums[t];
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(centred), "v"(scales));
+    sums[t] = sum;
+  });
+}
+
+template <WeightType kType, size_t kTokens>
+[[gnu::noinline]] void sweep_groups(const MatmulTile& tile) {
+  const size_t columns = tile.columns, stride = tile.input_stride;
+  for (size_t unit = 0; unit < tile.units; ++unit) {
+    const uint8_t* panel = tile.weights + unit * kCoding<kType>.unit_bytes(columns);
+    const uint8_t* block = panel + kCoding<kType>.scale_bytes();
+    const uint8_t* x = tile.input + Int8Row::kCodes;
+    const uint8_t* group_sums = tile.input + Int8Row::group_sums(columns);
+    Word sums[kTokens] = {};
+    prefetch_ahead<64>(panel);
+    for (size_t first = 0; first < columns;
+         first += kBlockColumns, x += kBlockColumns, group_sums += 4, block += kCoding<kType>.block_bytes()) {
+      prefetch_ahead<kCoding<kType>.block_bytes()>(block);
+      add_scaled_groups<kType, kTokens>(block, x, group_sums, stride, sums);
+    }
+    unroll<kTokens>([&](size_t t) LINNET_LAMBDA { emit_sums<S>(tile, panel, unit, 0, t, sums[t]); });
+  }
 }
 
 template <WeightType kType, size_t kTokens>
@@ -178,8 +249,13 @@ struct Int8Matmul {
     } else if (tile.tokens > kSweepTokens) {
       multiply_many<kType>(tile);
     } else {
-      with_constant<kSweepTokens>(
-          tile.tokens, [&](auto count) LINNET_LAMBDA { sweep<kType, decltype(count)::value>(tile); });
+      with_constant<kSweepTokens>(tile.tokens, [&](auto count) LINNET_LAMBDA {
+        if constexpr (scales_sums(kCoding<kType>)) {
+          sweep_groups<kType, decltype(count)::value>(tile);
+        } else {
+          sweep<kType, decltype(count)::value>(tile);
+        }
+      });
     }
   }
 };

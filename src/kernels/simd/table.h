@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/simd/attention.h"
+#include "kernels/simd/blake2b.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/float_matmul.h"
 #include "kernels/simd/selection.h"
@@ -30,6 +31,10 @@ Kernels make_table(const char* name) {
     kernels.matmul_float[index] = matmul_float<S, kType>;
     if constexpr (!kCoding<kType>.is_float()) kernels.matmul_int8[index] = Int8Matmul<kType>::run;
   });
+  if constexpr (requires { typename S::Long; }) {
+    kernels.hash_lanes = Blake2bLanes<S>::kLanes;
+    kernels.hash_messages = Blake2bLanes<S>::hash;
+  }
   return kernels;
 }
 
