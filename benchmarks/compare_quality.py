@@ -119,7 +119,7 @@ class Comparison:
             excerpt, saved = Path(folder) / "text", Path(folder) / "logits.npy"
             excerpt.write_text(text.excerpt, "utf-8")
             sizes = ("--window", WINDOW, "--windows", self.options.windows, "--threads", self.options.threads)
-            self.linnet("eval", path, "--text", excerpt, "--save-logits", saved, *sizes)
+            self.linnet("eval", path, "--text", excerpt, "--cache", "f16", "--save-logits", saved, *sizes)
             return score(self.references[text.name], [np.asarray(np.load(saved, mmap_mode="r"))])
 
     def row(self, label: str, path: Path) -> Row:

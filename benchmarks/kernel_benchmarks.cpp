@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/bytes.h"
 #include "base/strings.h"
-#include "kernels/kernels.h"
+#include "kernels/head_codec.h"
 
 namespace linnet {
 namespace {
@@ -50,21 +50,25 @@ void matmul(benchmark::State& state, const Kernels& kernels, WeightType type, si
   count_work(state, kRows * kColumns * tokens);
 }
 
-void attention(benchmark::State& state, const Kernels& kernels, size_t queries) {
-  constexpr auto kType = static_cast<size_t>(CacheType::kF16);
-  const size_t tile_bytes = CacheTile::of(CacheType::kF16, kHeadSize).bytes();
-  const AlignedBuffer<uint8_t> tiles(kSpanTiles * tile_bytes);
+void attention(benchmark::State& state, const Kernels& kernels, CacheType type, size_t queries) {
+  const HeadCodec codec(kernels, type, kHeadSize);
+  const size_t bytes = tile_bytes(type, kHeadSize);
+  const AlignedBuffer<uint8_t> tiles(kSpanTiles * bytes), exact(tile_bytes(kF16Cache, kHeadSize));
   const std::vector<float> values = gaussian(kSpanTokens * kHeadSize);
   const std::vector<AttentionSpan::Visible> visible(queries, {0, kSpanTokens});
   const AlignedBuffer<float> results(queries * (kHeadSize + AttentionSpan::kExtraFloats));
   AttentionSpan span = {{}, kHeadSize, values.data(), visible.data(), queries, results.data()};
-  for (size_t token = 0; token < kSpanTokens; ++token) {
-    uint8_t* tile = &tiles[token / kTileTokens * tile_bytes];
-    kernels.cache_store[kType](&values[token * kHeadSize], &values[token * kHeadSize], kHeadSize,
-                               token % kTileTokens, tile);
-    span.tiles[token / kTileTokens] = tile;
+  for (size_t index = 0; index < kSpanTiles; ++index) {
+    uint8_t* tile = &tiles[index * bytes];
+    const bool coded = type.kind == CacheKind::kCodes;
+    for (size_t slot = 0; slot < kTileTokens; ++slot) {
+      const float* vector = &values[(index * kTileTokens + slot) * kHeadSize];
+      codec.store(vector, vector, slot, coded ? exact.data() : tile);
+    }
+    if (coded) kernels.compress_tile({type, kHeadSize}, exact.data(), tile);
+    span.tiles[index] = tile;
   }
-  for ([[maybe_unused]] auto iteration : state) kernels.attend[kType](span);
+  for ([[maybe_unused]] auto iteration : state) codec.attend(span, false);
   count_work(state, 2 * queries * kSpanTokens * kHeadSize);
 }
 
@@ -88,8 +92,11 @@ void register_tier(const Kernels& kernels) {
     }
   }
   for (const size_t queries : {1, 3, 48}) {
-    benchmark::RegisterBenchmark(concat("attention/", queries, '/', kernels.name).c_str(), attention, kernels,
-                                 queries);
+    for (const auto& [name, type] :
+         {std::pair{"f16", kF16Cache}, {"q8", CacheType{}}, {"k4v3", {CacheKind::kCodes, 4, 3}}}) {
+      benchmark::RegisterBenchmark(concat("attention/", name, '/', queries, '/', kernels.name).c_str(),
+                                   attention, kernels, type, queries);
+    }
   }
   benchmark::RegisterBenchmark(concat("prepare/", kernels.name).c_str(), prepare, kernels);
 }

@@ -16,8 +16,24 @@ SHAPES = {
         "num_attention_heads": 24,
         "head_dim": 128,
     },
+    "Llama-3.1-8B": {
+        "hidden_size": 4096,
+        "num_hidden_layers": 32,
+        "num_attention_heads": 32,
+        "head_dim": 128,
+        "intermediate_size": 14336,
+        "max_position_embeddings": 131072,
+        "tie_word_embeddings": False,
+    },
 }
-SHARED = {"intermediate_size": 8192, "num_key_value_heads": 8, "vocab_size": 128256}
+SHARED = {
+    "intermediate_size": 8192,
+    "num_key_value_heads": 8,
+    "vocab_size": 128256,
+    "max_position_embeddings": 8192,
+    "tie_word_embeddings": True,
+}
+TENSORS_PER_SHARD = 40
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
 
 
@@ -40,7 +56,8 @@ def tensor_shapes(sizes: dict[str, int]) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {"embed_tokens": (sizes["vocab_size"], width), "norm": (width,)}
     for index in range(sizes["num_hidden_layers"]):
         shapes |= {f"layers.{index}.{name}": shape for name, shape in layer.items()}
-    return {f"model.{name}.weight": shape for name, shape in shapes.items()}
+    head = {} if sizes["tie_word_embeddings"] else {"lm_head.weight": shapes["embed_tokens"]}
+    return {f"model.{name}.weight": shape for name, shape in shapes.items()} | head
 
 
 def random_tensor(shape: tuple[int, ...]) -> torch.Tensor:
@@ -59,22 +76,24 @@ def main() -> None:
     if options.output.exists():
         parser.error(f"{options.output} already exists")
 
-    sizes = SHAPES[options.shape] | SHARED
+    sizes = SHARED | SHAPES[options.shape]
     config = {
         "architectures": ["LlamaForCausalLM"],
         "model_type": "llama",
-        "max_position_embeddings": 8192,
         "rms_norm_eps": 1e-5,
         "rope_theta": 500000.0,
-        "tie_word_embeddings": True,
         **sizes,
     }
     options.output.mkdir(parents=True)
     for name in TOKENIZER_FILES:
         shutil.copyfile(options.tokenizer / name, options.output / name)
     torch.manual_seed(0)
-    tensors = {name: random_tensor(shape) for name, shape in tensor_shapes(sizes).items()}
-    save_file(tensors, options.output / "model.safetensors")
+    shapes = tensor_shapes(sizes)
+    shards = {name: f"model-{index // TENSORS_PER_SHARD}.safetensors" for index, name in enumerate(shapes)}
+    for shard in dict.fromkeys(shards.values()):
+        tensors = {name: random_tensor(shape) for name, shape in shapes.items() if shards[name] == shard}
+        save_file(tensors, options.output / shard)
+    (options.output / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
     (options.output / "config.json").write_text(json.dumps(config, indent=2))
 
 

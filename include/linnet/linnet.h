@@ -1,6 +1,7 @@
 /* Linnet: runs a compiled language model on the device.
  *
- * An engine owns the threads. A model is an immutable, mapped .linnet file. A session is one conversation.
+ * An engine owns the threads and the memory budget. A model is an immutable, mapped .linnet file.
+ * A session is one conversation.
  * Handles keep alive what they need, so they may be closed in any order. Closing NULL does nothing.
  *
  * A call that can fail returns a status and, if `error` is not NULL, leaves a message there.
@@ -28,9 +29,9 @@ typedef enum linnet_status {
   LINNET_MALFORMED = 4,   /* A file or text does not follow its format. */
   LINNET_UNSUPPORTED = 5, /* It needs something that this build or CPU lacks. */
   LINNET_TRUNCATED = 6,
-  LINNET_DAMAGED = 7,   /* A hash or the signature does not match. */
-  LINNET_UNTRUSTED = 8, /* Signed with a key that was not named. Its weights were not checked. */
-  LINNET_OUT_OF_MEMORY = 9,
+  LINNET_DAMAGED = 7,       /* A hash or the signature does not match. */
+  LINNET_UNTRUSTED = 8,     /* Signed with a key that was not named. Its weights were not checked. */
+  LINNET_OUT_OF_MEMORY = 9, /* Or past the budget: the message then says what would fit. */
   LINNET_CONTEXT_FULL = 10,
   LINNET_LIMIT = 11, /* Input past a stated limit. */
   LINNET_CANCELLED = 12,
@@ -68,6 +69,12 @@ typedef struct linnet_engine_options {
   /* Called on the thread of the call that has something to say. */
   void (*log)(void* user, linnet_log_level level, linnet_text message);
   void* log_user;
+  /* Let the layers' weights that do not fit be read again for every token. Slow, and it wears batteries. */
+  bool stream_weights;
+  /* The most bytes that the engine's models and sessions ever have resident, mapped weights included.
+   * 0: four fifths of the memory that is available now. */
+  uint64_t memory;
+  uint64_t host_memory; /* The part of `memory` to leave to the rest of the process. */
 } linnet_engine_options;
 
 /* `options` may be NULL. */
@@ -76,6 +83,15 @@ LINNET_API linnet_status linnet_engine_create(const linnet_engine_options* optio
 LINNET_API void linnet_engine_close(linnet_engine* engine);
 LINNET_API uint32_t linnet_engine_threads(const linnet_engine* engine);
 LINNET_API const char* linnet_engine_kernels(const linnet_engine* engine);
+
+typedef enum linnet_memory_pressure {
+  LINNET_PRESSURE_MODERATE = 0, /* Mapped weights, working memory, and pages kept only for rewinding. */
+  LINNET_PRESSURE_CRITICAL = 1  /* The caches too. Sessions keep their tokens, and evaluate them again. */
+} linnet_memory_pressure;
+
+/* Gives the system back what can be rebuilt. A session that is serving a call is left alone, with its
+ * weights. */
+LINNET_API void linnet_engine_release_memory(linnet_engine* engine, linnet_memory_pressure pressure);
 
 /* ---- Model. Immutable; any thread may use it. The file must not be rewritten while it is open. ---- */
 
@@ -146,19 +162,49 @@ LINNET_API linnet_status linnet_tokenize_chat(const linnet_model* model, const l
                                               linnet_error* error);
 
 /* ---- Session. Serves one call at a time; only cancel and close may overlap another call. ----
- * Each call gives the whole sequence. The session evaluates only what differs from the sequence that it
- * holds, and the result is the same as from a new session. */
+ * Each call gives the whole sequence, even what has been dropped. The session evaluates only what neither it
+ * nor another session of the model holds. Unless it has rolled, the result is the same as from a new session.
+ */
+
+enum {
+  LINNET_OVERFLOW_ERROR = 0, /* A long prompt is LINNET_CONTEXT_FULL, and an answer ends with the context. */
+  LINNET_OVERFLOW_ROLL = 1   /* Keep the system text, and drop the oldest turns or else the oldest tokens. */
+};
 
 typedef struct linnet_session_options {
   size_t size;
-  uint32_t context;       /* Tokens. 0: the model's own, up to 4096. */
+  uint32_t context;       /* Tokens. 0: the longest that fits the budget, up to the model's own and 4096. */
   uint32_t batch;         /* Tokens in one pass over the weights. 0: the default. Never changes a result. */
   bool float_activations; /* Multiply quantised weights by floats, not by int8. Slower. */
   /* Never use the head's screen. It serves greedy sampling and a top_k of up to 64, without logprobs, and
    * very rarely misses one of the best tokens. */
   bool whole_head;
-  const char* cache; /* "f16" (NULL) or "f32". */
+  uint32_t overflow; /* LINNET_OVERFLOW_ERROR or LINNET_OVERFLOW_ROLL. */
+  /* "q8" (NULL), "f16", "f32", "k4v4", "k4v3", "k3v3", "k3v2" or "k2v2", with any exceptions for layers, as
+   * in "k3v3,0-3=k4v4". Or "auto": the best, from q8 down, with which the context fits. */
+  const char* cache;
 } linnet_session_options;
+
+/* What a session comes to once its context is full. Set `size` first. */
+typedef struct linnet_memory_use {
+  size_t size;
+  uint64_t budget_bytes;
+  uint64_t peak_bytes; /* The next three, and all else that counted against the budget at the time. */
+  uint64_t weight_bytes, cache_bytes, work_bytes;
+  uint64_t bytes_per_token; /* The weights that decoding reads. It also reads the cache. */
+  uint32_t context;
+  uint32_t longest_context; /* That would fit with this cache, up to the model's own. */
+  char cache[256];          /* Zero-terminated. */
+} linnet_memory_use;
+
+/* What opening this model and making this session would come to, or the error that they would give. It reads
+ * only the file's directory, from any signer. `options` may be NULL. */
+LINNET_API linnet_status linnet_fit(linnet_engine* engine, const char* path,
+                                    const linnet_session_options* options, linnet_memory_use* use,
+                                    linnet_error* error);
+LINNET_API linnet_status linnet_fit_descriptor(linnet_engine* engine, int descriptor, uint64_t offset,
+                                               uint64_t length, const linnet_session_options* options,
+                                               linnet_memory_use* use, linnet_error* error);
 
 /* Reserves all the memory that evaluating and sampling need; the cache's becomes resident as it fills.
  * `options` may be NULL. */
@@ -171,7 +217,26 @@ LINNET_API void linnet_session_close(linnet_session* session);
 LINNET_API void linnet_session_cancel(linnet_session* session);
 /* Forgets the sequence. */
 LINNET_API linnet_status linnet_session_reset(linnet_session* session, linnet_error* error);
+/* Forgets all but its first `token_count` tokens, counting those that were dropped. */
+LINNET_API linnet_status linnet_session_rewind(linnet_session* session, size_t token_count,
+                                               linnet_error* error);
+/* The tokens that it holds, without those that were dropped. Fills `tokens` as linnet_tokenize does. */
+LINNET_API linnet_status linnet_session_tokens(linnet_session* session, linnet_token* tokens, size_t capacity,
+                                               size_t* count, linnet_error* error);
+/* A new session with the same options and sequence. It shares the cache's pages, but reserves its own. */
+LINNET_API linnet_status linnet_session_fork(linnet_session* session, linnet_session** fork,
+                                             linnet_error* error);
+/* Writes the sequence and its cache to a file, whole or not at all. `note` is any bytes of yours, up to 64
+ * MiB. */
+LINNET_API linnet_status linnet_session_save(linnet_session* session, const char* path, linnet_text note,
+                                             linnet_error* error);
+/* Takes on a session that was saved with the same model. From another cache type only the tokens are taken,
+ * with a warning in the log. `note` may be NULL, and lives until the next restore or the session's close. */
+LINNET_API linnet_status linnet_session_restore(linnet_session* session, const char* path, linnet_text* note,
+                                                linnet_error* error);
 LINNET_API uint32_t linnet_session_context(const linnet_session* session);
+/* What was chosen when it was made. */
+LINNET_API void linnet_session_memory(const linnet_session* session, linnet_memory_use* use);
 
 typedef struct linnet_token_value {
   linnet_token token;
@@ -191,7 +256,7 @@ typedef struct linnet_chunk {
 /* Fill this with linnet_generate_defaults, then change what you need. */
 typedef struct linnet_generate_options {
   size_t size;
-  int32_t max_tokens;      /* Negative: until the model ends or the context is full. */
+  int32_t max_tokens;      /* Negative: until the model ends, or the context is full and may not roll. */
   float temperature;       /* 0: always the likeliest token. */
   uint32_t top_k;          /* 0: off. */
   float top_p;             /* 1: off. */
@@ -209,6 +274,7 @@ typedef struct linnet_generate_options {
   bool ignore_end_tokens; /* Carry on past the model's end of turn, as a benchmark must. */
   bool logprobs;
   uint32_t top_logprobs; /* At most 64. */
+  uint32_t keep_tokens;  /* The start of a plain prompt that rolling keeps; at least 4. A chat ignores it. */
   /* Called on the caller's thread for each token but the model's end token. Return false to cancel. */
   bool (*on_chunk)(void* user, const linnet_chunk* chunk);
   void* user;
@@ -226,12 +292,14 @@ typedef enum linnet_finish_reason {
 typedef struct linnet_generate_result {
   size_t size;
   linnet_finish_reason finish_reason;
-  uint32_t prompt_tokens;
+  uint32_t prompt_tokens;    /* Less those that had to be dropped for it to fit. */
   uint32_t cached_tokens;    /* Those of the prompt that were not evaluated again. */
   uint32_t generated_tokens; /* Not counting an end token. */
   uint32_t decode_steps;     /* Tokens chosen after the first, in decode_seconds. */
   double prefill_seconds;    /* From the prompt's tokens to the choice of the first token. */
   double decode_seconds;     /* All the rest, callbacks included. */
+  uint64_t dropped_tokens;   /* Of the whole sequence, those that the model no longer sees. */
+  uint64_t dropped_messages; /* Of a chat, the messages that are wholly among them. */
 } linnet_generate_result;
 
 /* Continues `prompt`, and allocates nothing. A cancelled call returns LINNET_OK with its finish reason.

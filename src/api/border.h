@@ -46,6 +46,16 @@ inline Result<std::string_view> view_of(linnet_text text, std::string_view name)
   return std::string_view(letters.data(), letters.size());
 }
 
+// Sets `count`, and writes as many of the tokens as `capacity` allows.
+inline Status hand_over(std::span<const linnet_token> found, linnet_token* tokens, size_t capacity,
+                        size_t* count) {
+  LINNET_TRY(require_pointer(count, "count"));
+  LINNET_TRY(span_of(tokens, capacity, "tokens"));
+  *count = found.size();
+  std::copy_n(found.begin(), std::min(capacity, found.size()), tokens);
+  return {};
+}
+
 inline linnet_text to_c(std::string_view text) {
   return {text.empty() ? "" : text.data(), text.size()};
 }
@@ -67,6 +77,14 @@ Result<Struct> read_struct(const Struct* given, std::string_view name, Struct fa
   }
   std::memcpy(&fallback, given, known);
   return fallback;
+}
+
+// For a struct that is to be filled in.
+template <typename Struct>
+Status require_sized(const Struct* out, std::string_view name) {
+  LINNET_TRY(require_pointer(out, name));
+  if (out->size > sizeof out->size) return {};
+  return fail(ErrorCode::kInvalidArgument, name, ".size is ", out->size, "; set it to the struct's sizeof");
 }
 
 // Fills as much of the caller's struct as it has.

@@ -12,7 +12,11 @@ linnet_status linnet_engine_create(const linnet_engine_options* options, linnet_
     LINNET_TRY(require_pointer(static_cast<void*>(engine), "engine"));
     *engine = nullptr;
     LINNET_ASSIGN(const auto given, read_struct(options, "linnet_engine_options"));
-    EngineOptions wanted = {.threads = given.threads, .kernels = given.kernels ? given.kernels : ""};
+    EngineOptions wanted = {.threads = given.threads,
+                            .kernels = given.kernels ? given.kernels : "",
+                            .memory = given.memory,
+                            .host_memory = given.host_memory,
+                            .stream_weights = given.stream_weights};
     if (given.log) {
       wanted.log = [log = given.log, user = given.log_user](LogLevel level, std::string_view message) {
         log(user, level == LogLevel::kWarning ? LINNET_LOG_WARNING : LINNET_LOG_INFO, to_c(message));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/border.h"
+#include "engine/fit.h"
 #include "engine/model.h"
 
 struct linnet_engine {
@@ -14,6 +15,13 @@ struct linnet_model {
 
 namespace linnet {
 
-Result<std::vector<Token>> chat_prompt(const Model& model, const linnet_chat* chat);
+// Calls use(request) with the chat as the template takes it.
+Status with_chat_request(const linnet_chat* chat, const std::function<Status(const ChatRequest&)>& use);
+
+Result<SessionOptions> session_options_of(const linnet_session_options* options);
+linnet_memory_use memory_use_of(const Engine& engine, const Plan& plan, const Fit& fit);
+// linnet_fit, for a model that need not exist yet.
+Status fit_unloaded(linnet_engine* engine, const Program& program, const TextSettings& text,
+                    uint64_t file_bytes, const linnet_session_options* options, linnet_memory_use* use);
 
 }  // namespace linnet

@@ -28,21 +28,14 @@ linnet_status open_model(linnet_engine* engine, const OpenFile& open_file, uint6
     LINNET_TRY(require_pointer(engine, "engine"));
     LINNET_ASSIGN(const Trust trust, trust_of(options));
     LINNET_ASSIGN(const File file, open_file());
-    LINNET_ASSIGN(Container container, Container::open(file, offset, length, trust, engine->engine->pool()));
+    LINNET_ASSIGN(Container container,
+                  Container::open_directory(file, offset, length, trust, engine->engine->pool()));
     std::string description = dump_json(container.describe(false));
     LINNET_ASSIGN(auto loaded,
                   within(file.name().string(), Model::load(engine->engine, std::move(container))));
     *model = new linnet_model{std::move(loaded), std::move(description)};
     return {};
   });
-}
-
-Status hand_over(const std::vector<Token>& found, linnet_token* tokens, size_t capacity, size_t* count) {
-  LINNET_TRY(require_pointer(count, "count"));
-  LINNET_TRY(span_of(tokens, capacity, "tokens"));
-  *count = found.size();
-  std::copy_n(found.begin(), std::min(capacity, found.size()), tokens);
-  return {};
 }
 
 Result<std::string_view> utf8_of(linnet_text text, std::string_view name) {
@@ -53,7 +46,8 @@ Result<std::string_view> utf8_of(linnet_text text, std::string_view name) {
 
 }  // namespace
 
-Result<std::vector<Token>> linnet::chat_prompt(const Model& model, const linnet_chat* chat) {
+Status linnet::with_chat_request(const linnet_chat* chat,
+                                 const std::function<Status(const ChatRequest&)>& use) {
   LINNET_TRY(require_pointer(chat, "chat"));
   LINNET_ASSIGN(const auto given, read_struct(chat, "linnet_chat"));
   LINNET_ASSIGN(const auto list, span_of(given.messages, given.message_count, "messages"));
@@ -66,7 +60,7 @@ Result<std::vector<Token>> linnet::chat_prompt(const Model& model, const linnet_
   }
   LINNET_ASSIGN(const auto text, view_of(given.template_variables, "template_variables"));
   LINNET_ASSIGN(const Json variables, within("template_variables", parse_json(text.empty() ? "{}" : text)));
-  return model.chat_prompt({.messages = &messages, .variables = &variables});
+  return use({.messages = &messages, .variables = &variables});
 }
 
 linnet_status linnet_model_open(linnet_engine* engine, const char* path, const linnet_model_options* options,
@@ -123,7 +117,9 @@ linnet_status linnet_tokenize_chat(const linnet_model* model, const linnet_chat*
                                    size_t capacity, size_t* count, linnet_error* error) {
   return guarded(error, [&]() -> Status {
     LINNET_TRY(require_pointer(model, "model"));
-    LINNET_ASSIGN(const auto found, chat_prompt(*model->model, chat));
-    return hand_over(found, tokens, capacity, count);
+    return with_chat_request(chat, [&](const ChatRequest& request) -> Status {
+      LINNET_ASSIGN(const auto found, model->model->chat_prompt(request));
+      return hand_over(found, tokens, capacity, count);
+    });
   });
 }

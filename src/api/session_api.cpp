@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "api/handles.h"
+#include "engine/chat_prompt.h"
 #include "engine/session.h"
 
 using namespace linnet;
@@ -12,6 +13,7 @@ struct linnet_session {
   std::atomic<std::thread::id> caller;  // Of the call in progress, if any.
   std::atomic<bool> cancelled{false};
   bool close_on_return = false;  // Close was called from that call's own callback.
+  std::string note;              // From the last restore.
 };
 
 namespace {
@@ -66,14 +68,12 @@ linnet_generate_options defaults_of(const Model& model) {
           .repeat_last_n = sampling.repeat_last_n};
 }
 
-Status generate(linnet_session& handle, std::span<const Token> prompt, bool starts_text,
+// Continues `chat` if there is one, and otherwise `tokens`.
+Status generate(linnet_session& handle, std::span<const Token> tokens, const ChatPrompt* chat,
                 const linnet_generate_options* options, linnet_generate_result* out) {
   LINNET_ASSIGN(const auto given,
                 read_struct(options, "linnet_generate_options", defaults_of(handle.session->model())));
-  if (out && out->size <= sizeof out->size) {
-    return fail(ErrorCode::kInvalidArgument, "linnet_generate_result.size is ", out->size,
-                "; set it to the struct's sizeof");
-  }
+  if (out) LINNET_TRY(require_sized(out, "linnet_generate_result"));
   LINNET_ASSIGN(const auto bias, span_of(reinterpret_cast<const TokenValue*>(given.logit_bias),
                                          given.logit_bias_count, "logit_bias"));
   LINNET_TRY(span_of(given.stops, given.stop_count, "stops"));
@@ -91,20 +91,24 @@ Status generate(linnet_session& handle, std::span<const Token> prompt, bool star
                    given.has_seed ? given.seed : handle.seeds(), bias},
       .max_tokens = given.max_tokens < 0 ? SIZE_MAX : static_cast<size_t>(given.max_tokens),
       .stops = std::span(stops).first(given.stop_count),
-      .starts_text = starts_text,
+      .starts_text = chat != nullptr,
       .ignore_end_tokens = given.ignore_end_tokens,
       .logprobs = given.logprobs || given.top_logprobs > 0,
       .top_logprobs = given.top_logprobs};
+  const Prompt prompt =
+      chat ? chat->view() : Prompt{tokens, std::max<size_t>(given.keep_tokens, kSinkTokens)};
   CallbackSink sink(given);
   LINNET_ASSIGN(const GenerateResult result,
                 handle.session->generate(prompt, wanted, sink, handle.cancelled));
   write_struct({.finish_reason = static_cast<linnet_finish_reason>(result.finish_reason),
-                .prompt_tokens = static_cast<uint32_t>(prompt.size()),
+                .prompt_tokens = static_cast<uint32_t>(result.prompt_tokens),
                 .cached_tokens = static_cast<uint32_t>(result.cached_tokens),
                 .generated_tokens = static_cast<uint32_t>(result.generated_tokens),
                 .decode_steps = static_cast<uint32_t>(result.decode_steps),
                 .prefill_seconds = result.prefill_seconds,
-                .decode_seconds = result.decode_seconds},
+                .decode_seconds = result.decode_seconds,
+                .dropped_tokens = result.dropped_tokens,
+                .dropped_messages = chat ? chat->messages_in(result.dropped_tokens) : 0},
                out);
   return {};
 }
@@ -117,14 +121,7 @@ linnet_status linnet_session_create(linnet_model* model, const linnet_session_op
     LINNET_TRY(require_pointer(static_cast<void*>(session), "session"));
     *session = nullptr;
     LINNET_TRY(require_pointer(model, "model"));
-    LINNET_ASSIGN(const auto given, read_struct(options, "linnet_session_options"));
-    SessionOptions wanted = {.context = given.context,
-                             .batch = given.batch,
-                             .float_activations = given.float_activations,
-                             .whole_head = given.whole_head};
-    if (given.cache) {
-      LINNET_ASSIGN(wanted.cache, cache_type_named(given.cache));
-    }
+    LINNET_ASSIGN(const SessionOptions wanted, session_options_of(options));
     LINNET_ASSIGN(auto made, Session::create(model->model, wanted));
     *session = new linnet_session{std::move(made)};
     return {};
@@ -150,14 +147,65 @@ void linnet_session_cancel(linnet_session* session) {
 }
 
 linnet_status linnet_session_reset(linnet_session* session, linnet_error* error) {
+  return linnet_session_rewind(session, 0, error);
+}
+
+linnet_status linnet_session_rewind(linnet_session* session, size_t token_count, linnet_error* error) {
+  return exclusively(session, error, [&]() -> Status {
+    const Sequence& held = session->session->sequence();
+    if (token_count > held.size() + held.dropped().count) {
+      return fail(ErrorCode::kInvalidArgument, "cannot rewind to ", token_count, " tokens: the sequence has ",
+                  held.size() + held.dropped().count);
+    }
+    session->session->rewind(token_count);
+    return {};
+  });
+}
+
+linnet_status linnet_session_tokens(linnet_session* session, linnet_token* tokens, size_t capacity,
+                                    size_t* count, linnet_error* error) {
   return exclusively(session, error, [&] {
-    session->session->reset();
-    return Status();
+    return hand_over(session->session->sequence().tokens(), tokens, capacity, count);
+  });
+}
+
+linnet_status linnet_session_fork(linnet_session* session, linnet_session** fork, linnet_error* error) {
+  if (fork) *fork = nullptr;
+  return exclusively(session, error, [&]() -> Status {
+    LINNET_TRY(require_pointer(static_cast<void*>(fork), "fork"));
+    LINNET_ASSIGN(auto made, session->session->fork());
+    *fork = new linnet_session{std::move(made)};
+    return {};
+  });
+}
+
+linnet_status linnet_session_save(linnet_session* session, const char* path, linnet_text note,
+                                  linnet_error* error) {
+  return exclusively(session, error, [&]() -> Status {
+    LINNET_TRY(require_pointer(path, "path"));
+    LINNET_ASSIGN(const std::string_view bytes, view_of(note, "note"));
+    return session->session->save(path, bytes);
+  });
+}
+
+linnet_status linnet_session_restore(linnet_session* session, const char* path, linnet_text* note,
+                                     linnet_error* error) {
+  return exclusively(session, error, [&]() -> Status {
+    LINNET_TRY(require_pointer(path, "path"));
+    LINNET_ASSIGN(session->note, session->session->restore(path));
+    if (note) *note = to_c(session->note);
+    return {};
   });
 }
 
 uint32_t linnet_session_context(const linnet_session* session) {
-  return session ? session->session->context() : 0;
+  return session ? session->session->fit().options.context : 0;
+}
+
+void linnet_session_memory(const linnet_session* session, linnet_memory_use* use) {
+  if (!session) return;
+  const Model& model = session->session->model();
+  write_struct(memory_use_of(model.engine(), model.plan(), session->session->fit()), use);
 }
 
 void linnet_generate_defaults(const linnet_model* model, linnet_generate_options* options) {
@@ -169,7 +217,7 @@ linnet_status linnet_session_generate(linnet_session* session, const linnet_toke
                                       linnet_generate_result* result, linnet_error* error) {
   return exclusively(session, error, [&]() -> Status {
     LINNET_ASSIGN(const auto tokens, span_of(prompt, prompt_count, "prompt"));
-    return generate(*session, tokens, false, options, result);
+    return generate(*session, tokens, nullptr, options, result);
   });
 }
 
@@ -177,8 +225,14 @@ linnet_status linnet_session_chat(linnet_session* session, const linnet_chat* ch
                                   const linnet_generate_options* options, linnet_generate_result* result,
                                   linnet_error* error) {
   return exclusively(session, error, [&]() -> Status {
-    LINNET_ASSIGN(const auto tokens, chat_prompt(session->session->model(), chat));
-    return generate(*session, tokens, true, options, result);
+    const SessionOptions& settings = session->session->fit().options;
+    ChatPrompt prompt;
+    LINNET_TRY(with_chat_request(chat, [&](const ChatRequest& request) -> Status {
+      LINNET_ASSIGN(prompt, ChatPrompt::create(session->session->model(), request,
+                                               settings.rolls ? settings.context : 0));
+      return {};
+    }));
+    return generate(*session, {}, &prompt, options, result);
   });
 }
 

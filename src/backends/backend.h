@@ -9,12 +9,11 @@ namespace linnet {
 
 // Consecutive tokens of one sequence, on their way through a plan. Each has a row in every buffer.
 struct Batch {
-  std::span<const Token> tokens;  // All within the vocabulary.
-  size_t position = 0;            // Of the first. The cache holds all before it, and has room for the batch.
-  size_t outputs = 0;             // How many of the last rows will be asked for logits.
-  bool long_sequence = false;     // See Plan::long_after.
-  KvCache* cache = nullptr;
-  float* arena = nullptr;  // Plan::arena_floats_per_token() floats for each token.
+  std::span<const Token> tokens;   // All within the vocabulary.
+  size_t outputs = 0;              // How many of the last rows will be asked for logits.
+  bool long_sequence = false;      // See Plan::long_after.
+  const KvCache* cache = nullptr;  // Holds all before the batch, and is prepared for it.
+  float* arena = nullptr;          // Plan::arena_floats_per_token() floats for each token.
 
   size_t rows() const { return tokens.size(); }
   float* row(const Buffer& buffer, size_t index) const {
@@ -37,6 +36,9 @@ class Backend {
   // logits roughly. The second turns some of those into exactly what logits() gives.
   virtual void screen_logits(const Batch& batch, size_t row, float* out) = 0;
   virtual void refine_logits(std::span<const Token> tokens, float* logits) = 0;
+
+  // Gives back, until the next batch, the memory that holds nothing between batches.
+  virtual void release_memory() = 0;
 };
 
 }  // namespace linnet

@@ -13,6 +13,7 @@ namespace {
 
 constexpr uint32_t kMaxCount = 1u << 24;
 constexpr const char* kModelHelp = "A .linnet file or an installed name";
+constexpr const char* kContextHelp = "Tokens kept (0: the most that fit, up to the model's own and 4096)";
 constexpr const char* kKeyFileHelp = "Sign with this secret key, not with your own";
 
 // CLI11's own conversions read 010 as octal and depend on the locale.
@@ -92,6 +93,16 @@ class Arguments {
     });
   }
 
+  CLI::Option* either(const char* name, const char* usual, const char* other, bool& is_other,
+                      const char* help) {
+    return value(
+        name, concat(usual, '|', other).c_str(), help, [usual, other, &is_other](const std::string& text) {
+          if (text != usual && text != other)
+            throw CLI::ValidationError(concat("expected ", usual, " or ", other, ", not \"", text, '"'));
+          is_other = text == other;
+        });
+  }
+
   CLI::Option* flag(const char* name, bool& target, const char* help) {
     return app_.add_flag(name, target, help);
   }
@@ -109,17 +120,26 @@ class Arguments {
 void declare_runtime(Arguments& add, RuntimeOptions& options) {
   add.threads(options.threads);
   add.word("--kernels", "TIER", options.kernels, "Such as scalar or avx2 (default: the best for this CPU)");
-  add.value("--activations", "int8|f32", "What quantised weights multiply (default: int8)",
-            [&options](const std::string& text) {
-              if (text != "int8" && text != "f32") {
-                throw CLI::ValidationError(concat("expected int8 or f32, not \"", text, '"'));
-              }
-              options.float_activations = text == "f32";
-            });
+  add.either("--activations", "int8", "f32", options.float_activations,
+             "What quantised weights multiply (default: int8)");
   add.flag("--whole-head", options.whole_head,
            "Score every token exactly, not only those that the screen picks");
-  add.word("--cache", "TYPE", options.cache, "The KV cache's type: f16 (default) or f32");
+  add.word("--cache", "TYPE", options.cache,
+           "The KV cache's type: q8 (default), f16, f32, k4v4, k4v3, k3v3, k3v2, k2v2 or auto");
   add.number("--batch", options.batch, "Tokens in one pass over the weights (0: choose)", 0, kMaxCount);
+}
+
+void declare_budget(Arguments& add, RuntimeOptions& options) {
+  add.size("--memory", options.memory,
+           "The most memory to use, such as 2G (default: 80% of what is available)");
+  add.flag("--stream-weights", options.stream_weights,
+           "Read weights that do not fit again for each token; slow");
+}
+
+void declare_context(Arguments& add, RuntimeOptions& options, const char* help) {
+  add.number("--context", options.context, help, 0, kMaxCount);
+  add.either("--overflow", "error", "roll", options.rolls,
+             "When the context is full: stop (default), or drop the oldest text");
 }
 
 void declare_sampling(Arguments& add, SamplingOptions& options) {
@@ -144,9 +164,16 @@ void declare(Arguments& add, RunOptions& options) {
                  "A .linnet file, an installed name, or a folder or Hugging Face name to install first");
   add.text("PROMPT", options.prompt, "Without it: a chat on a terminal, and otherwise standard input");
   CLI::Option* system = add.text("--system", options.system, "The system message");
-  add.flag("--raw", options.raw, "Continue the prompt as it is, with no chat template")->excludes(system);
+  CLI::Option* raw =
+      add.flag("--raw", options.raw, "Continue the prompt as it is, with no chat template")->excludes(system);
   declare_sampling(add, options.sampling);
-  add.number("--context", options.runtime.context, "Tokens kept (0: the model's, up to 4096)", 0, kMaxCount);
+  add.word("--session", "FILE", options.session,
+           "Go on from the conversation in this file, and save it there");
+  declare_context(add, options.runtime, kContextHelp);
+  add.number("--keep", options.keep, "First tokens of a raw prompt that are never dropped (at least 4)", 0,
+             kMaxCount)
+      ->needs(raw);
+  declare_budget(add, options.runtime);
   declare_runtime(add, options.runtime);
   add.flag("--verbose", options.verbose, "Report speed and memory after each answer");
   CLI::Option* json = add.json(options.json);
@@ -223,8 +250,14 @@ void declare(Arguments& add, EvalOptions& options) {
   add.number("--window", options.window, "Tokens scored from an empty cache (default: 512)", 2, kMaxCount)
       ->needs(text);
   add.number("--windows", options.windows, "Score only the first N windows", 1)->needs(text);
-  add.word("--save-logits", "FILE.npy", options.save_logits, "Write float32 logits, a row for each token")
+  add.number("--skip", options.skip, "Read but do not score the first N tokens of each window", 0, kMaxCount)
       ->needs(text);
+  add.word("--save-logits", "FILE.npy", options.save_logits, "Write float32 logits, a row for each token")
+      ->needs(text)
+      ->excludes("--skip");
+  declare_context(add, options.runtime, "Tokens kept of a --text window (default: all)");
+  add.app().get_option("--context")->needs(text);
+  add.app().get_option("--overflow")->needs(text);
   add.number("--max-tokens", options.max_tokens, "The longest reply to a task (default: 64)", 1, kMaxCount)
       ->needs(tasks);
   add.flag("--raw", options.raw, "Continue each task's prompt, with no chat template")->needs(tasks);
@@ -239,6 +272,17 @@ void declare(Arguments& add, BenchOptions& options) {
   add.number("--depth", options.depth, "Tokens already in the cache (default: 0)", 0, kMaxCount);
   add.number("--repeat", options.repeat, "Timed runs, after one warm-up (default: 5)", 1, kMaxCount);
   add.flag("--rates-only", options.rates_only, "Skip the start-up, pass and bandwidth measurements");
+  declare_budget(add, options.runtime);
+  declare_runtime(add, options.runtime);
+  add.json(options.json);
+}
+
+void declare(Arguments& add, FitOptions& options) {
+  add.positional("MODEL", options.model,
+                 "A .linnet file or an installed name; or a config.json, a folder or a Hugging Face name");
+  add.word("--weights", "TYPE", options.weights, "What a source would be compiled to (default: q4)");
+  declare_context(add, options.runtime, kContextHelp);
+  declare_budget(add, options.runtime);
   declare_runtime(add, options.runtime);
   add.json(options.json);
 }
@@ -267,6 +311,8 @@ Result<Command> parse_arguments(int count, const char* const* arguments) {
   add_command<TokenizeOptions>(app, chosen, "tokenize", "Print the token ids of standard input");
   add_command<EvalOptions>(app, chosen, "eval", "Score a text or your own tasks, beside a reference");
   add_command<BenchOptions>(app, chosen, "bench", "Measure prefill and decode speed");
+  add_command<FitOptions>(app, chosen, "fit",
+                          "Say what memory a model needs, before loading or downloading it");
   app.footer(
       "To begin: linnet run HuggingFaceTB/SmolLM2-360M-Instruct\n"
       "For a command's flags: linnet COMMAND --help");

@@ -9,7 +9,7 @@
 #include "cli/console.h"
 #include "cli/progress_display.h"
 #include "platform/bandwidth.h"
-#include "platform/cpu.h"
+#include "platform/memory.h"
 
 namespace linnet::cli {
 namespace {
@@ -109,10 +109,11 @@ std::string rate_lines(std::string_view part, uint32_t tokens, const std::vector
 
 std::string report_text(const Json& report, const BenchOptions& options, const Speeds& speeds) {
   const auto number = [&](const char* key) { return report[key].get<double>(); };
-  std::string text = concat("kernels: ", report["kernels"].get<std::string>(),
-                            ", threads: ", number("threads"), ", depth: ", options.depth, ", median of ",
-                            options.repeat, '\n', rate_lines("prefill", options.prompt, speeds.prefill),
-                            rate_lines("decode", options.generate, speeds.decode));
+  std::string text =
+      concat("kernels: ", report["kernels"].get<std::string>(), ", threads: ", number("threads"),
+             ", cache: ", report["cache"].get<std::string>(), ", depth: ", options.depth, ", median of ",
+             options.repeat, '\n', rate_lines("prefill", options.prompt, speeds.prefill),
+             rate_lines("decode", options.generate, speeds.decode));
   if (report.contains("decode_gbps"))
     text += fmt::format("weights read     {:.1f} GB/s in decode\n", number("decode_gbps"));
   if (!options.rates_only) {
@@ -130,7 +131,9 @@ std::string report_text(const Json& report, const BenchOptions& options, const S
 
 }  // namespace
 
-Status execute(const BenchOptions& options) {
+Status execute(const BenchOptions& given) {
+  BenchOptions options = given;
+  options.rates_only |= options.runtime.memory.has_value();  // Measuring the bandwidth would pass the budget.
   if (options.prompt == 0 && options.generate == 0) {
     return fail(ErrorCode::kInvalidArgument,
                 "--prompt and --generate are both 0, so there is nothing to time");
@@ -143,6 +146,8 @@ Status execute(const BenchOptions& options) {
                               std::max(options.depth, 1u) + options.generate + 1, kExtrasContext});
   Json report = {{"kernels", linnet_engine_kernels(engine.get())},
                  {"threads", linnet_engine_threads(engine.get())}};
+  LINNET_ASSIGN(const linnet_memory_use use, fit_model(engine.get(), path, runtime));
+  report["cache"] = std::string(use.cache);
   if (!options.rates_only) {
     LINNET_ASSIGN(const StartTimes starts, time_starts(home, engine.get(), path, runtime));
     report["cold_ttft_ms"] = starts.cold;

@@ -34,11 +34,13 @@ bool is_command(std::string_view line) {
 
 class Chat {
  public:
-  Chat(const Generator& generator, LineEditor& editor)
-      : generator_(generator), editor_(editor), system_(generator.options().system) {}
+  Chat(const Generator& generator, Conversation& conversation, LineEditor& editor)
+      : generator_(generator), conversation_(conversation), editor_(editor) {}
 
   Status converse() {
     tell("Type a message. /help lists the commands, and Ctrl-D leaves.");
+    if (conversation_.messages() > 0)
+      tell("The conversation goes on after ", conversation_.messages(), " saved messages.");
     while (!leaving_) {
       const std::optional<std::string> line = read_line(">>> ");
       if (!line) continue;
@@ -81,7 +83,8 @@ class Chat {
     } else if (command == "/help" || command == "/?") {
       tell(kHelp);
     } else if (command == "/clear") {
-      turns_.clear();
+      report_unsaved(conversation_.clear());
+      dropped_ = 0;
       statistics_.reset();
       tell("The conversation is forgotten.");
     } else if (command == "/system") {
@@ -97,22 +100,17 @@ class Chat {
     if (generator_.options().raw) return tell("With --raw there is no system message.");
     const std::optional<std::string> text = unquote(argument);
     if (!text) return;
-    system_ = text->empty() ? std::nullopt : text;
-    tell(system_ ? "The system message is set." : "The system message is the model's own.");
+    report_unsaved(conversation_.set_system(text->empty() ? std::nullopt : text));
+    tell(!text->empty() ? "The system message is set." : "The system message is the model's own.");
   }
 
   Status reply(const std::string& message) {
-    std::vector<Message> conversation = turns_;
-    if (system_) conversation.insert(conversation.begin(), {"system", *system_});
-    conversation.push_back({"user", message});
-    const Result<Answer> answer = generator_.answer(conversation);
+    const Result<Answer> answer = generator_.answer(conversation_.followed_by(message));
     if (!answer.ok()) return recover(answer.error());
 
-    // An answer that was stopped stays as far as it got, since the user has read that much.
-    if (!answer->text.empty() || !answer->cancelled()) {
-      turns_.push_back({"user", message});
-      turns_.push_back({"assistant", answer->text});
-    }
+    report_unsaved(conversation_.add(message, *answer));
+    if (std::exchange(dropped_, answer->result.dropped_tokens) != answer->result.dropped_tokens)
+      generator_.report_dropping(*answer);
     statistics_ = generator_.statistics(*answer);
     if (generator_.options().verbose) tell(*statistics_);
     if (answer->filled_context) tell_context_is_full();
@@ -128,25 +126,32 @@ class Chat {
     return {};
   }
 
+  // The chat goes on, and the next save may succeed.
+  static void report_unsaved(const Status& saved) {
+    if (!saved.ok()) tell("error: the session was not saved: ", saved.error().message);
+  }
+
   void tell_context_is_full() const {
     tell("The context of ", generator_.context(),
-         " tokens is full. /clear empties it, and --context sets its size.");
+         " tokens is full. /clear empties it, and --context sets its size.",
+         generator_.options().runtime.rolls ? "" : " With --overflow roll, the oldest turns make room.");
   }
 
   const Generator& generator_;
+  Conversation& conversation_;
   LineEditor& editor_;
-  std::optional<std::string> system_, statistics_;
-  std::vector<Message> turns_;
+  std::optional<std::string> statistics_;
+  uint64_t dropped_ = 0;
   bool leaving_ = false;
 };
 
 }  // namespace
 
-Status chat(const Generator& generator) {
+Status chat(const Generator& generator, Conversation& conversation) {
   // Held throughout, so that Ctrl-C between an answer and the next prompt does not end the program.
   const InterruptScope interrupts;
   LINNET_ASSIGN(const std::unique_ptr<LineEditor> editor, LineEditor::create());
-  return Chat(generator, *editor).converse();
+  return Chat(generator, conversation, *editor).converse();
 }
 
 }  // namespace linnet::cli

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "cli/generator.h"
+#include "cli/conversation.h"
 
 namespace linnet::cli {
 
 // Converses on the terminal until the user leaves.
-Status chat(const Generator& generator);
+Status chat(const Generator& generator, Conversation& conversation);
 
 }  // namespace linnet::cli

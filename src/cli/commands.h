@@ -18,5 +18,6 @@ Status execute(const KeysOptions& options);
 Status execute(const TokenizeOptions& options);
 Status execute(const EvalOptions& options);
 Status execute(const BenchOptions& options);
+Status execute(const FitOptions& options);
 
 }  // namespace linnet::cli

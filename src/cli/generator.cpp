@@ -8,7 +8,7 @@
 #include "cli/console.h"
 #include "cli/interrupt.h"
 #include "platform/clock.h"
-#include "platform/cpu.h"
+#include "platform/memory.h"
 
 namespace linnet::cli {
 namespace {
@@ -68,6 +68,7 @@ Result<Answer> Generator::answer(const std::vector<Message>& conversation) const
   std::ranges::transform(options_.sampling.stops, stops.begin(), as_text);
   settings.stops = stops.data();
   settings.stop_count = stops.size();
+  settings.keep_tokens = options_.keep;
   Receiver receiver = {.streams = !options_.json, .keeps_logprobs = settings.logprobs};
   settings.user = &receiver;
   settings.on_chunk = [](void* user, const linnet_chunk* chunk) {
@@ -99,6 +100,13 @@ Status Generator::generate(const std::vector<Message>& conversation, const linne
   const linnet_chat chat = {
       .size = sizeof chat, .messages = messages.data(), .message_count = messages.size()};
   return call(linnet_session_chat, session_, &chat, &settings, &result);
+}
+
+void Generator::report_dropping(const Answer& answer) const {
+  const linnet_generate_result& result = answer.result;
+  if (result.dropped_tokens == 0) return;
+  tell("To fit the context of ", context(), " tokens, the oldest ", result.dropped_tokens, " were dropped",
+       result.dropped_messages > 0 ? concat(", which held ", result.dropped_messages, " messages.") : ".");
 }
 
 std::string Generator::statistics(const Answer& answer) const {

@@ -36,6 +36,7 @@ class Generator {
   // Streams the answer to standard output, unless --json was given. Ctrl-C ends it early, and is no error.
   // With --raw it continues the last message.
   Result<Answer> answer(const std::vector<Message>& conversation) const;
+  void report_dropping(const Answer& answer) const;
   // A few lines of speeds and sizes.
   std::string statistics(const Answer& answer) const;
 

@@ -15,7 +15,8 @@ namespace linnet::cli {
 struct RuntimeOptions {
   uint32_t threads = 0, context = 0, batch = 0;
   std::string kernels, cache;
-  bool float_activations = false, whole_head = false;
+  std::optional<uint64_t> memory;
+  bool float_activations = false, whole_head = false, rolls = false, stream_weights = false;
 };
 
 // An absent value leaves the model's own default.
@@ -29,8 +30,9 @@ struct SamplingOptions {
 };
 
 struct RunOptions {
-  std::string model;
+  std::string model, session;
   std::optional<std::string> prompt, system;
+  uint32_t keep = 0;
   bool raw = false, verbose = false, json = false;
   SamplingOptions sampling;
   RuntimeOptions runtime;
@@ -71,7 +73,7 @@ struct TokenizeOptions {
 
 struct EvalOptions {
   std::string model, text, tasks, reference, save_logits;
-  uint32_t window = 512, windows = 0, max_tokens = 64;
+  uint32_t window = 512, windows = 0, skip = 0, max_tokens = 64;
   bool raw = false, json = false;
   RuntimeOptions runtime;
 };
@@ -83,12 +85,19 @@ struct BenchOptions {
   RuntimeOptions runtime;
 };
 
+struct FitOptions {
+  std::string model, weights;
+  bool json = false;
+  RuntimeOptions runtime;
+};
+
 // --help and --version.
 struct PrintOptions {
   std::string text;
 };
 
-using Command = std::variant<RunOptions, CompileCommandOptions, ShowOptions, VerifyOptions, SignOptions,
-                             KeysOptions, TokenizeOptions, EvalOptions, BenchOptions, PrintOptions>;
+using Command =
+    std::variant<RunOptions, CompileCommandOptions, ShowOptions, VerifyOptions, SignOptions, KeysOptions,
+                 TokenizeOptions, EvalOptions, BenchOptions, FitOptions, PrintOptions>;
 
 }  // namespace linnet::cli

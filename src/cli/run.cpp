@@ -9,7 +9,7 @@
 #include "cli/models.h"
 #include "cli/sources.h"
 #include "platform/clock.h"
-#include "platform/cpu.h"
+#include "platform/memory.h"
 
 namespace linnet::cli {
 namespace {
@@ -61,6 +61,8 @@ Json answer_to_json(const Answer& answer) {
           {"tool_calls", Json::array()},
           {"prompt_tokens", answer.result.prompt_tokens},
           {"cached_tokens", answer.result.cached_tokens},
+          {"dropped_tokens", answer.result.dropped_tokens},
+          {"dropped_messages", answer.result.dropped_messages},
           {"ttft_ms", 1000 * answer.first_token_seconds},
           {"prefill_tps", prefill_speed(answer.result)},
           {"decode_tps", decode_speed(answer.result)},
@@ -68,24 +70,28 @@ Json answer_to_json(const Answer& answer) {
           {"backend", "cpu"}};
 }
 
-Status answer_once(const Generator& generator, const std::string& prompt, double load_seconds) {
+Status answer_once(const Generator& generator, Conversation& conversation, const std::string& prompt,
+                   const linnet_memory_use& use, double load_seconds) {
   const RunOptions& options = generator.options();
-  std::vector<Message> conversation;
-  if (options.system) conversation.push_back({"system", *options.system});
-  conversation.push_back({"user", prompt});
-  LINNET_ASSIGN(const Answer answer, generator.answer(conversation));
+  LINNET_ASSIGN(const Answer answer, generator.answer(conversation.followed_by(prompt)));
+  const Status saved = conversation.add(prompt, answer);
 
   if (options.json) {
     Json report = answer_to_json(answer);
+    report["context"] = use.context;
+    report["cache"] = std::string(use.cache);
     report["load_ms"] = 1000 * load_seconds;
     if (options.sampling.logprobs) report["logprobs"] = logprobs_to_json(answer);
     LINNET_TRY(print_json(report));
   }
   if (answer.filled_context) {
     tell("warning: the answer filled the context of ", generator.context(),
-         " tokens; --context sets its size");
+         " tokens; --context sets its size",
+         options.runtime.rolls ? "" : ", and --overflow roll goes on past it");
   }
+  generator.report_dropping(answer);
   if (options.verbose) tell(generator.statistics(answer));
+  LINNET_TRY(saved);
   if (answer.cancelled()) return fail(ErrorCode::kCancelled, "interrupted");
   return {};
 }
@@ -96,17 +102,26 @@ Status execute(const RunOptions& options) {
   // What is quick to refuse comes before an installation, which can take minutes.
   LINNET_ASSIGN(const std::optional<std::string> prompt, read_prompt(options));
   LINNET_ASSIGN(const Home home, Home::locate());
-  LINNET_ASSIGN(const EngineHandle engine, create_engine(options.runtime, options.verbose));
+  LINNET_ASSIGN(const EngineHandle engine,
+                create_engine(options.runtime, options.verbose, prompt ? prompt->size() : 0));
+  if (!options.session.empty()) LINNET_TRY(AtomicFile::create(options.session));
   LINNET_ASSIGN(const Path path, find_or_install_model(home, options.model, options.runtime.threads));
 
   const Stopwatch loading;
+  LINNET_ASSIGN(const linnet_memory_use use, fit_model(engine.get(), path, options.runtime));
   LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));
   LINNET_ASSIGN(const SessionHandle session, create_session(model.get(), options.runtime));
+  if (!options.verbose && (options.runtime.memory || options.runtime.cache == "auto")) {
+    tell("context: ", use.context, " tokens; cache: ", use.cache, "; memory: at most ",
+         format_bytes(use.peak_bytes), " of ", format_bytes(use.budget_bytes));
+  }
+  LINNET_ASSIGN(Conversation conversation, Conversation::open(options, session.get()));
   const double load_seconds = loading.seconds();
   if (options.verbose) tell(fmt::format("loaded in {:.0f} ms", 1000 * load_seconds));
 
   const Generator generator(options, model.get(), session.get());
-  return prompt ? answer_once(generator, *prompt, load_seconds) : chat(generator);
+  return prompt ? answer_once(generator, conversation, *prompt, use, load_seconds)
+                : chat(generator, conversation);
 }
 
 }  // namespace linnet::cli

@@ -1,6 +1,9 @@
 #include "cli/runtime.h"
 
+#include <algorithm>
+
 #include "cli/console.h"
+#include "platform/memory.h"
 
 namespace linnet::cli {
 namespace {
@@ -17,29 +20,52 @@ void log_everything(void*, linnet_log_level level, linnet_text message) {
   tell(level == LINNET_LOG_WARNING ? "warning: " : "", as_view(message));
 }
 
+// The program with its libraries. What is measured varies from run to run, so it counts only past the usual
+// figure, and `fit` and `run` make the same choices.
+uint64_t own_memory(size_t text_bytes) {
+  constexpr uint64_t kUsual = uint64_t{15} << 20, kCodeYetToRun = uint64_t{2} << 20, kPerTextByte = 16;
+  return std::max(kUsual, peak_resident_bytes() + kCodeYetToRun + text_bytes * kPerTextByte);
+}
+
 double per_second(uint32_t tokens, double seconds) {
   return seconds > 0 ? tokens / seconds : 0;
 }
 
 }  // namespace
 
-Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose) {
+Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, size_t text_bytes) {
+  if (options.memory == 0u) return fail(ErrorCode::kInvalidArgument, "--memory cannot be 0");
   const linnet_engine_options settings = {.size = sizeof settings,
                                           .threads = options.threads,
                                           .kernels = name_or_default(options.kernels),
-                                          .log = verbose ? log_everything : log_warnings};
+                                          .log = verbose ? log_everything : log_warnings,
+                                          .stream_weights = options.stream_weights,
+                                          .memory = options.memory.value_or(0),
+                                          .host_memory = own_memory(text_bytes)};
   linnet_engine* engine = nullptr;
   LINNET_TRY(call(linnet_engine_create, &settings, &engine));
   return EngineHandle(engine);
 }
 
+linnet_session_options session_settings(const RuntimeOptions& options) {
+  return {.size = sizeof(linnet_session_options),
+          .context = options.context,
+          .batch = options.batch,
+          .float_activations = options.float_activations,
+          .whole_head = options.whole_head,
+          .overflow = options.rolls ? LINNET_OVERFLOW_ROLL : LINNET_OVERFLOW_ERROR,
+          .cache = name_or_default(options.cache)};
+}
+
+Result<linnet_memory_use> fit_model(linnet_engine* engine, const Path& path, const RuntimeOptions& options) {
+  const linnet_session_options settings = session_settings(options);
+  linnet_memory_use use = {.size = sizeof use};
+  LINNET_TRY(call(linnet_fit, engine, path.c_str(), &settings, &use));
+  return use;
+}
+
 Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& options) {
-  const linnet_session_options settings = {.size = sizeof settings,
-                                           .context = options.context,
-                                           .batch = options.batch,
-                                           .float_activations = options.float_activations,
-                                           .whole_head = options.whole_head,
-                                           .cache = name_or_default(options.cache)};
+  const linnet_session_options settings = session_settings(options);
   linnet_session* session = nullptr;
   LINNET_TRY(call(linnet_session_create, model, &settings, &session));
   return SessionHandle(session);

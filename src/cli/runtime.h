@@ -6,6 +6,7 @@
 
 #include "base/result.h"
 #include "cli/options.h"
+#include "platform/file.h"
 
 namespace linnet::cli {
 
@@ -37,7 +38,12 @@ inline std::string_view as_view(linnet_text text) {
 }
 
 // The library's warnings go to standard error, and with `verbose` all that it says.
-Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose = false);
+// The budget covers the whole process, with room for tokenising `text_bytes`.
+Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose = false,
+                                   size_t text_bytes = 0);
+// It points into `options`.
+linnet_session_options session_settings(const RuntimeOptions& options);
+Result<linnet_memory_use> fit_model(linnet_engine* engine, const Path& path, const RuntimeOptions& options);
 Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& options);
 Result<Tokens> tokenize(const linnet_model* model, std::string_view text, uint32_t flags);
 

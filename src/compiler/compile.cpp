@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "compiler/calibration/key_gains.h"
 #include "compiler/import/imatrix.h"
 #include "compiler/planning/draft.h"
 #include "compiler/quantise/lowering.h"
@@ -64,10 +65,12 @@ void warn_of_damage(const CompileOptions& options, const Quality& quality) {
 Status write_pieces(const Workshop& workshop, Draft& draft,
                     const std::function<Result<Piece>(size_t)>& piece_of) {
   const size_t ops = workshop.source.plan().ops.size();
+  LINNET_ASSIGN(KeyBalancer balancer, KeyBalancer::create(workshop));
   for (size_t index = workshop.source.graph().head_is_tied() ? 1 : 0; index < ops; ++index) {
     workshop.meter.reach(index, ops);
     LINNET_TRY(workshop.meter.proceed());
-    LINNET_ASSIGN(const Piece piece, piece_of(index));
+    LINNET_ASSIGN(Piece piece, piece_of(index));
+    LINNET_TRY(balancer.pass(piece, index));
     LINNET_TRY(draft.add(piece));
   }
   return {};
@@ -117,7 +120,7 @@ Status compile(const CompileOptions& options, const SigningKey& key) {
   LINNET_ASSIGN(AtomicFile out, AtomicFile::create(options.output));
   LINNET_ASSIGN(Shelf shelf, open_shelf(options, search, *engine));
 
-  constexpr uint64_t kWritingCost = 500;
+  constexpr uint64_t kWritingCost = 1000;
   Meter meter(options.progress, (search ? search->cost() : 0) + kWritingCost);
   const Workshop workshop = {source, *engine, meter, shelf};
   Directory directory = {provenance_of(options, source, planner), source.text().settings};

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "platform/cpu.h"
+#include "platform/memory.h"
 
 namespace linnet {
 namespace {
 
 constexpr size_t kMaxThreads = 256;
-constexpr size_t kMaxDefaultThreads = 8;  // Decode is limited by memory well before this.
+constexpr size_t kMaxDefaultThreads = 8;               // Decode is limited by memory well before this.
+constexpr uint64_t kStackBytes = uint64_t{128} << 10;  // What the kernels touch of each thread's.
 
 Result<Kernels> kernels_named(std::string_view name) {
   const std::vector<Kernels> tiers = available_kernels();
@@ -22,6 +24,15 @@ Result<Kernels> kernels_named(std::string_view name) {
 }
 
 }  // namespace
+
+Engine::Engine(const Kernels& kernels, EngineOptions options)
+    : kernels_(kernels),
+      pool_(options.threads),
+      log_(std::move(options.log)),
+      budget_(options.memory ? options.memory : available_memory() / 5 * 4,
+              std::min(options.host_memory, UINT64_MAX / 2) + options.threads * kStackBytes),
+      budget_was_given_(options.memory > 0),
+      streams_weights_(options.stream_weights) {}
 
 Result<std::shared_ptr<Engine>> Engine::create(EngineOptions options) {
   if (options.threads > kMaxThreads) {

@@ -7,109 +7,180 @@
 namespace linnet {
 namespace {
 
-constexpr size_t kDefaultContext = 4096;
-constexpr size_t kMaxContext = size_t{1} << 20;
-constexpr size_t kDefaultBatch = 256;
-constexpr size_t kMaxBatch = 4096;
-
-Result<size_t> choose_context(const Model& model, size_t asked) {
-  const TextSettings& text = model.container().text();
-  if (asked == 0) return std::min<size_t>(text.trained_context, kDefaultContext);
-  const size_t limit =
-      text.context_is_limit ? std::min<size_t>(text.trained_context, kMaxContext) : kMaxContext;
-  if (asked > limit)
-    return fail(ErrorCode::kLimit, "a context of ", asked, " tokens is past this model's limit of ", limit);
-  if (asked > text.trained_context) {
-    model.engine().log(LogLevel::kWarning, "the model was trained on ", text.trained_context,
-                       " tokens of context, and may ramble past that");
+void log_fit(const Model& model, const Fit& fit) {
+  const Engine& engine = model.engine();
+  const size_t trained = model.container().text().trained_context;
+  if (fit.options.context > trained) {
+    engine.log(LogLevel::kWarning, "the model was trained on ", trained,
+               " tokens of context, and may ramble past that");
   }
-  return asked;
+  if (fit.shortened && !engine.budget_was_given())
+    engine.log(LogLevel::kWarning, "memory is short, so the context is only ", fit.options.context,
+               " tokens");
+  engine.log(LogLevel::kInfo, "context: ", fit.options.context, " tokens; cache: ", fit.options.cache,
+             "; memory: at most ", format_bytes(fit.peak_bytes()), " of ",
+             format_bytes(engine.budget().limit()));
+}
+
+// The caller holds the engine's lock.
+Result<std::pair<Fit, Budget::Claim>> claim_session(const Model& model, const SessionOptions& options) {
+  Engine& engine = model.engine();
+  const FitRequest request = {model.container().program(), model.container().text(),
+                              model.residency().footprint(), true};
+  for (;;) {  // Another thread may open a model between the fit and the claim.
+    LINNET_ASSIGN(Fit fit, fit_session(engine, request, options));
+    if (auto claim = engine.budget().claim(fit.cache_bytes + fit.work_bytes))
+      return std::pair(std::move(fit), *std::move(claim));
+  }
 }
 
 }  // namespace
 
-Result<Evaluator> Evaluator::create(const Model& model, SessionOptions options) {
-  if (options.batch > kMaxBatch)
-    return fail(ErrorCode::kLimit, "a batch of ", options.batch, " tokens is past the limit of ", kMaxBatch);
-  LINNET_ASSIGN(options.context, choose_context(model, options.context));
-  options.batch = std::min(options.batch ? options.batch : kDefaultBatch, options.context);
+Evaluator::Use::Use(Evaluator& evaluator) : evaluator_(evaluator) {
+  const auto locked = evaluator_.lock();
+  evaluator_.in_use_ = true;
+}
+
+Evaluator::Use::~Use() {
+  const auto locked = evaluator_.lock();
+  evaluator_.in_use_ = false;
+}
+
+Result<std::unique_ptr<Evaluator>> Evaluator::create(const Model& model, const SessionOptions& options) {
   Engine& engine = model.engine();
-  engine.log(LogLevel::kInfo, "context: ", options.context, " tokens");
-  LINNET_ASSIGN(KvCache cache, KvCache::create(model.plan().caches, options.cache, options.context));
-  return Evaluator(model.plan(), options, std::move(cache),
-                   make_cpu_backend({model.container().program(),
-                                     engine.kernels(),
-                                     engine.pool(),
-                                     {options.batch, options.context, options.float_activations}}));
+  auto claimed = [&] {
+    const auto locked = engine.lock();
+    model.residency().keep_none();
+    auto outcome = claim_session(model, options);
+    model.residency().keep_what_fits(engine.budget());
+    return outcome;
+  }();
+  LINNET_TRY(claimed);
+  auto made = std::make_unique<Evaluator>(model, std::move(claimed->first), std::move(claimed->second));
+  const Fit& fit = made->fit_;
+  log_fit(model, fit);
+  LINNET_ASSIGN(made->backend_, make_cpu_backend({model.container().program(), engine.kernels(),
+                                                  engine.pool(), fit.cpu_options()}));
+  LINNET_ASSIGN(made->arena_, Mapping::anonymous(fit.options.batch * model.plan().arena_floats_per_token() *
+                                                 sizeof(float)));
+  const auto locked = engine.lock();
+  LINNET_ASSIGN(made->cache_,
+                within(concat("a cache of ", fit.options.context, " tokens"),
+                       KvCache::create(engine.pages(),
+                                       Paging(model.plan().caches, fit.cache_types, fit.cache_limits()))));
+  model.evaluators().push_back(made.get());
+  return made;
 }
 
-Evaluator::Evaluator(const Plan& plan, const SessionOptions& options, KvCache cache,
-                     std::unique_ptr<Backend> backend)
-    : plan_(plan),
-      context_(options.context),
-      batch_(options.batch),
-      cache_(std::move(cache)),
-      backend_(std::move(backend)),
-      arena_(batch_ * plan.arena_floats_per_token()) {
-  sequence_.reserve(context_);
+Evaluator::Evaluator(const Model& model, Fit fit, Budget::Claim claim)
+    : model_(model),
+      plan_(model.plan()),
+      fit_(std::move(fit)),
+      claim_(std::move(claim)),
+      sequence_(fit_.options.context, fit_.options.rolls) {}
+
+Evaluator::~Evaluator() {
+  const auto locked = lock();
+  std::erase(model_.evaluators(), this);
+  cache_.reset();
 }
 
-Result<size_t> Evaluator::assign(std::span<const Token> tokens, size_t outputs) {
-  if (tokens.empty()) return fail(ErrorCode::kInvalidArgument, "the prompt has no tokens");
-  if (tokens.size() > context_) {
-    return fail(ErrorCode::kContextFull, "the prompt has ", tokens.size(), " tokens, and the context holds ",
-                context_);
-  }
-  if (outputs > tokens.size()) {
-    return fail(ErrorCode::kInvalidArgument, "logits were asked for ", outputs, " of ", tokens.size(),
+Result<size_t> Evaluator::assign(const Prompt& prompt, size_t outputs) {
+  if (prompt.tokens.empty()) return fail(ErrorCode::kInvalidArgument, "the prompt has no tokens");
+  if (outputs > prompt.tokens.size()) {
+    return fail(ErrorCode::kInvalidArgument, "logits were asked for ", outputs, " of ", prompt.tokens.size(),
                 " tokens");
   }
-  for (const Token token : tokens) {
+  for (const Token token : prompt.tokens) {
     if (static_cast<size_t>(token) >= plan_.vocabulary()) {
       return fail(ErrorCode::kInvalidArgument, "token ", token, " is outside the vocabulary of ",
                   plan_.vocabulary());
     }
   }
-  const size_t shared = std::ranges::mismatch(tokens, sequence_).in1 - tokens.begin();
-  evaluated_ = std::min({evaluated_, shared, tokens.size() - outputs});
-  sequence_.assign(tokens.begin(), tokens.end());
+  const auto locked = lock();
+  LINNET_ASSIGN(const Sequence::Change change, sequence_.assign(prompt, outputs));
+  model_.residency().prepare();
+  cache_->rewind(change.shared);
+  cache_->drop(prompt.keep, change.drop);
   follow_length();
-  return evaluated_;
+  const size_t size = sequence_.size();
+  borrow_prefix(size - outputs);
+  // Where the next prompt may part from this one: at its end, after the system text, before a closing
+  // question, or where this one parted from the last.
+  cache_->mark({size - 1, prompt.keep, size - std::min(size, kTileTokens + 1),
+                change.shared - std::min(change.shared, change.drop)});
+  return cache_->length();
+}
+
+void Evaluator::borrow_prefix(size_t most) {
+  const Evaluator* best = nullptr;
+  size_t longest = cache_->length();
+  for (const Evaluator* other : model_.evaluators()) {
+    if (other == this || other->fit_.cache_types != fit_.cache_types ||
+        other->long_sequence_ != long_sequence_ ||
+        other->fit_.options.float_activations != fit_.options.float_activations)
+      continue;
+    const auto mine = sequence_.tokens().first(most);
+    const size_t length =
+        other->cache_->shareable(std::ranges::mismatch(mine, other->sequence_.tokens()).in1 - mine.begin());
+    if (length > longest) std::tie(best, longest) = std::pair(other, length);
+  }
+  if (best) cache_->share(*best->cache_, longest);
 }
 
 void Evaluator::append(Token token) {
-  sequence_.push_back(token);
+  const auto locked = lock();
+  const size_t dropped = sequence_.append(token);
+  cache_->drop(sequence_.dropped().after, dropped);
   follow_length();
 }
 
-void Evaluator::clear() {
-  sequence_.clear();
-  evaluated_ = 0;
+void Evaluator::rewind(size_t count) {
+  const auto locked = lock();
+  sequence_.rewind(count);
+  cache_->rewind(sequence_.size());
+  follow_length();
+}
+
+void Evaluator::copy(const Evaluator& other) {
+  const auto locked = lock();
+  sequence_.restore(other.sequence_.tokens(), other.sequence_.dropped());
+  long_sequence_ = other.long_sequence_;
+  cache_->share(*other.cache_, other.cache_->length());
+}
+
+bool Evaluator::is_long() const {
+  return plan_.long_after && sequence_.size() + sequence_.dropped().count > *plan_.long_after &&
+         fit_.options.context > *plan_.long_after;
 }
 
 // Keys turned with one list of frequencies are of no use with the other.
 void Evaluator::follow_length() {
-  const bool is_long = plan_.long_after && sequence_.size() > *plan_.long_after;
-  if (std::exchange(long_sequence_, is_long) != is_long) evaluated_ = 0;
+  if (std::exchange(long_sequence_, is_long()) != is_long()) cache_->rewind(0);
 }
 
 template <typename ReadHead>
 bool Evaluator::run_batches(size_t outputs, const std::atomic<bool>& cancelled, const ReadHead& read_head) {
-  const size_t first_output = sequence_.size() - outputs;
-  while (evaluated_ < sequence_.size()) {
-    const size_t end = std::min(evaluated_ + batch_, sequence_.size());
-    const Batch batch = {.tokens = sequence().subspan(evaluated_, end - evaluated_),
-                         .position = evaluated_,
-                         .outputs = end - std::clamp(first_output, evaluated_, end),
+  const size_t size = sequence_.size(), first_output = size - outputs;
+  for (size_t first = cache_->length(); first < size; first = cache_->length()) {
+    auto locked = lock();
+    const size_t end = first + cache_->prepare(std::min(fit_.options.batch, size - first));
+    locked.unlock();
+    const Batch batch = {.tokens = sequence_.tokens().subspan(first, end - first),
+                         .outputs = end - std::clamp(first_output, first, end),
                          .long_sequence = long_sequence_,
-                         .cache = &cache_,
-                         .arena = arena_.data()};
-    for (size_t op = 0; op + 1 < plan_.ops.size(); ++op) {
-      if (cancelled.load(std::memory_order_relaxed)) return false;
+                         .cache = cache_.get(),
+                         .arena = reinterpret_cast<float*>(arena_.data())};
+    size_t op = 0;
+    for (; op + 1 < plan_.ops.size() && !cancelled.load(std::memory_order_relaxed); ++op) {
       backend_->run(batch, op, op + 1);
+      model_.residency().unload_streamed();
     }
-    if (batch.outputs > 0) read_head(batch);
-    evaluated_ = end;
+    const bool whole = op + 1 == plan_.ops.size();
+    if (whole && batch.outputs > 0) read_head(batch);
+    locked.lock();
+    cache_->commit(whole ? end - first : 0);
+    if (!whole) return false;
   }
   return true;
 }
@@ -124,6 +195,42 @@ bool Evaluator::advance(size_t outputs, float* logits, const std::atomic<bool>& 
 bool Evaluator::advance_to_screen(float* logits, const std::atomic<bool>& cancelled) {
   return run_batches(1, cancelled,
                      [&](const Batch& batch) { backend_->screen_logits(batch, batch.rows() - 1, logits); });
+}
+
+void Evaluator::erase_unused_slots() {
+  const auto locked = lock();
+  cache_->erase_unused_slots(model_.engine().kernels());
+}
+
+bool Evaluator::restore_cache(const Extent& extent, const std::vector<std::vector<uint8_t>>& held) {
+  const auto locked = lock();
+  if (!cache_->restore(extent, held)) return false;
+  sequence_.rewind(0);  // So that no one shares the pages yet.
+  return true;
+}
+
+void Evaluator::restore_sequence(std::span<const Token> tokens, const Sequence::Dropped& dropped) {
+  const auto locked = lock();
+  sequence_.restore(tokens, dropped);
+  long_sequence_ = is_long();
+}
+
+bool Evaluator::release_memory(MemoryPressure pressure) {
+  if (in_use_) return false;
+  if (pressure == MemoryPressure::kCritical) cache_->rewind(0);
+  cache_->forget_marks();
+  backend_->release_memory();
+  Mapping::zero({arena_.data(), arena_.bytes().size()});
+  return true;
+}
+
+void release_memory(Engine& engine, MemoryPressure pressure) {
+  const auto locked = engine.lock();
+  for (const Model* model : engine.models()) {
+    bool idle = true;
+    for (Evaluator* evaluator : model->evaluators()) idle &= evaluator->release_memory(pressure);
+    if (idle) model->residency().unload_all();
+  }
 }
 
 }  // namespace linnet

@@ -3,33 +3,47 @@
 #include <atomic>
 
 #include "backends/backend.h"
-#include "base/buffer.h"
+#include "engine/fit.h"
 #include "engine/model.h"
+#include "engine/sequence.h"
 
 namespace linnet {
 
-struct SessionOptions {
-  size_t context = 0, batch = 0;  // 0: the default.
-  CacheType cache = CacheType::kF16;
-  bool float_activations = false;
-  bool whole_head = false;
-};
-
-// One sequence of tokens, and how much of it the cache holds. Allocates nothing once it is made.
+// One sequence of tokens, and the cache of as much of it as has been evaluated. Allocates nothing once it is
+// made. Other sessions read it under the engine's lock, which it takes whenever it changes.
 class Evaluator {
  public:
+  // Marks it as serving a call, so that memory pressure leaves it alone.
+  class Use {
+   public:
+    explicit Use(Evaluator& evaluator);
+    Use(const Use&) = delete;
+    ~Use();
+
+   private:
+    Evaluator& evaluator_;
+  };
+
   // The model must outlive it.
-  static Result<Evaluator> create(const Model& model, SessionOptions options);
+  static Result<std::unique_ptr<Evaluator>> create(const Model& model, const SessionOptions& options);
+  Evaluator(const Model& model, Fit fit, Budget::Claim claim);
+  Evaluator(const Evaluator&) = delete;
+  ~Evaluator();
 
-  size_t context() const { return context_; }
-  std::span<const Token> sequence() const { return sequence_; }
+  const Model& model() const { return model_; }
+  const Fit& fit() const { return fit_; }
+  const Sequence& sequence() const { return sequence_; }
+  const KvCache& cache() const { return *cache_; }
 
-  // Replaces the sequence, keeping what the cache holds of its start, but not of its last `outputs` tokens.
-  // Returns how many tokens were kept.
-  Result<size_t> assign(std::span<const Token> tokens, size_t outputs);
-  // The sequence must be shorter than the context.
+  // Replaces the sequence, and starts from the longest part of it that this or another session's cache holds,
+  // short of its last `outputs` tokens. Returns that part's length.
+  Result<size_t> assign(const Prompt& prompt, size_t outputs);
+  // The sequence must be able to grow.
   void append(Token token);
-  void clear();
+  // As Sequence::rewind.
+  void rewind(size_t count);
+  // Shares all that an idle evaluator with the same model and options holds.
+  void copy(const Evaluator& other);
 
   // Evaluates the rest of the sequence, and writes the logits of its last `outputs` tokens.
   // False if `cancelled` was set, which is looked at between operations.
@@ -38,21 +52,35 @@ class Evaluator {
   bool advance_to_screen(float* logits, const std::atomic<bool>& cancelled);
   void refine(std::span<const Token> tokens, float* logits) { backend_->refine_logits(tokens, logits); }
 
+  // For saved sessions. The cache's pages are filled in between the last two; see KvCache::restore.
+  void erase_unused_slots();
+  bool restore_cache(const Extent& extent, const std::vector<std::vector<uint8_t>>& held);
+  void restore_sequence(std::span<const Token> tokens, const Sequence::Dropped& dropped);
+
+  // Under the engine's lock. False, with nothing done, if it is in use.
+  bool release_memory(MemoryPressure pressure);
+
  private:
-  Evaluator(const Plan& plan, const SessionOptions& options, KvCache cache, std::unique_ptr<Backend> backend);
+  std::unique_lock<std::mutex> lock() const { return model_.engine().lock(); }
+  bool is_long() const;
   void follow_length();
+  void borrow_prefix(size_t most);
   // Calls read_head(batch) for each batch that has outputs.
   template <typename ReadHead>
   bool run_batches(size_t outputs, const std::atomic<bool>& cancelled, const ReadHead& read_head);
 
+  const Model& model_;
   const Plan& plan_;
-  size_t context_, batch_;
-  KvCache cache_;
+  const Fit fit_;
+  Budget::Claim claim_;
+  std::unique_ptr<KvCache> cache_;
   std::unique_ptr<Backend> backend_;
-  AlignedBuffer<float> arena_;
-  std::vector<Token> sequence_;
-  size_t evaluated_ = 0;
-  bool long_sequence_ = false;
+  Mapping arena_;
+  Sequence sequence_;
+  bool long_sequence_ = false, in_use_ = false;
 };
+
+// Gives back what an engine's idle models and sessions can rebuild. Safe from any thread.
+void release_memory(Engine& engine, MemoryPressure pressure);
 
 }  // namespace linnet

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/fit.h"
+
 namespace linnet {
 
 Result<ChatTemplate> chat_template_of(const TextSettings& text) {
@@ -14,20 +16,43 @@ Result<ChatTemplate> chat_template_of(const TextSettings& text) {
   return within("chat template", ChatTemplate::parse(*text.chat_template, std::move(tokens)));
 }
 
-Result<std::shared_ptr<const Model>> Model::load(std::shared_ptr<Engine> engine, Container container) {
-  LINNET_ASSIGN(Tokenizer tokenizer, Tokenizer::load(container.tokenizer()));
-  return std::make_shared<const Model>(std::move(engine), std::move(container), std::move(tokenizer));
+namespace {
+
+Footprint footprint_of(const Engine& engine, const Container& container) {
+  return Footprint::of(container.program().plan, container.bytes().size(), engine.streams_weights());
 }
 
-Model::Model(std::shared_ptr<Engine> engine, Container container, Tokenizer tokenizer)
+}  // namespace
+
+Result<std::shared_ptr<const Model>> Model::load(std::shared_ptr<Engine> engine, Container container) {
+  const uint64_t bytes = footprint_of(*engine, container).least_bytes, used = engine->budget().used();
+  std::optional<Budget::Claim> claim = engine->budget().claim(bytes);
+  if (!claim) {
+    return fail(ErrorCode::kOutOfMemory, name_budget(*engine), " is too small: the weights alone need ",
+                format_bytes(bytes), ", and ", format_bytes(used), " is already in use");
+  }
+  LINNET_TRY(container.verify_rest(engine->pool(), bytes));
+  LINNET_ASSIGN(Tokenizer tokenizer, Tokenizer::load(container.tokenizer()));
+  return std::make_shared<const Model>(engine, std::move(container), std::move(tokenizer), *std::move(claim));
+}
+
+Model::~Model() {
+  const auto locked = engine_->lock();
+  std::erase(engine_->models(), this);
+}
+
+Model::Model(std::shared_ptr<Engine> engine, Container container, Tokenizer tokenizer, Budget::Claim claim)
     : engine_(std::move(engine)),
       container_(std::move(container)),
       tokenizer_(std::move(tokenizer)),
-      template_(chat_template_of(container_.text())) {
+      template_(chat_template_of(container_.text())),
+      residency_(container_, footprint_of(*engine_, container_), std::move(claim)) {
   const auto vocabulary = static_cast<Token>(plan().vocabulary());
   for (Token token = 0; token < vocabulary; ++token) {
     if (!tokenizer_.has(token)) padding_ids_.push_back(token);
   }
+  const auto locked = engine_->lock();
+  engine_->models().push_back(this);
 }
 
 bool Model::ends_answer(Token token) const {

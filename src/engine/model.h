@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/residency.h"
 #include "engine/sampler.h"
 #include "format/container.h"
 #include "text/chat_template.h"
@@ -8,22 +9,31 @@
 
 namespace linnet {
 
+class Evaluator;
+
 // Fails as ChatTemplate::parse does, or with kTemplate if there is none.
 Result<ChatTemplate> chat_template_of(const TextSettings& text);
 
 // A model's own defaults over Linnet's.
 SamplingOptions sampling_options_of(const SamplingDefaults& stored);
 
-// A container with its tokenizer and template ready for use. Immutable.
+// A container with its tokenizer and template ready for use. What it answers never changes.
 class Model {
  public:
+  // Takes a container from open_directory(), and checks the rest of it once the budget has room.
   static Result<std::shared_ptr<const Model>> load(std::shared_ptr<Engine> engine, Container container);
-  Model(std::shared_ptr<Engine> engine, Container container, Tokenizer tokenizer);
+  Model(std::shared_ptr<Engine> engine, Container container, Tokenizer tokenizer, Budget::Claim claim);
+  Model(const Model&) = delete;
+  ~Model();
 
   Engine& engine() const { return *engine_; }
   const Container& container() const { return container_; }
   const Plan& plan() const { return container_.program().plan; }
   const Tokenizer& tokenizer() const { return tokenizer_; }
+
+  Residency& residency() const { return residency_; }
+  // Those of its sessions. It needs the engine's lock.
+  std::vector<Evaluator*>& evaluators() const { return evaluators_; }
 
   // Rows of the head that no token has.
   std::span<const Token> padding_ids() const { return padding_ids_; }
@@ -36,6 +46,8 @@ class Model {
   Tokenizer tokenizer_;  // Points into container_.
   Result<ChatTemplate> template_;
   std::vector<Token> padding_ids_;
+  mutable Residency residency_;
+  mutable std::vector<Evaluator*> evaluators_;
 };
 
 }  // namespace linnet

@@ -39,6 +39,8 @@ enum class FinishReason { kStop, kLength, kCancelled };
 struct GenerateResult {
   FinishReason finish_reason = FinishReason::kLength;
   size_t cached_tokens = 0, generated_tokens = 0, decode_steps = 0;
+  size_t prompt_tokens = 0;   // Less those that were dropped before it was evaluated.
+  size_t dropped_tokens = 0;  // By the end.
   double prefill_seconds = 0, decode_seconds = 0;
 };
 
@@ -47,18 +49,27 @@ class Session {
  public:
   static Result<std::unique_ptr<Session>> create(std::shared_ptr<const Model> model,
                                                  const SessionOptions& options);
-  Session(std::shared_ptr<const Model> model, Evaluator evaluator, const SessionOptions& options);
+  Session(std::shared_ptr<const Model> model, std::unique_ptr<Evaluator> evaluator);
 
   const Model& model() const { return *model_; }
-  size_t context() const { return evaluator_.context(); }
-  void reset() { evaluator_.clear(); }
+  const Fit& fit() const { return evaluator_->fit(); }
+  const Sequence& sequence() const { return evaluator_->sequence(); }
 
-  Result<GenerateResult> generate(std::span<const Token> prompt, const GenerateOptions& options,
-                                  ChunkSink& sink, const std::atomic<bool>& cancelled);
+  // As Sequence::rewind.
+  void rewind(size_t count) { evaluator_->rewind(count); }
+  // These three allocate.
+  Result<std::unique_ptr<Session>> fork() const;
+  Status save(const Path& path, std::string_view note);
+  Result<std::string> restore(const Path& path);
+
+  Result<GenerateResult> generate(const Prompt& prompt, const GenerateOptions& options, ChunkSink& sink,
+                                  const std::atomic<bool>& cancelled);
   // [rows][vocabulary], for the last `rows` tokens.
   Status logits(std::span<const Token> tokens, size_t rows, float* out, const std::atomic<bool>& cancelled);
 
  private:
+  // The position that keys a draw. Unlike the sequence's length, it never repeats.
+  size_t position() const { return sequence().size() + sequence().dropped().count; }
   // Evaluates what is pending and chooses the next token, with no text yet. Nothing if cancelled.
   Result<std::optional<Chunk>> step(const GenerateOptions& options, size_t answered,
                                     const std::atomic<bool>& cancelled);
@@ -66,7 +77,7 @@ class Session {
                                              const std::atomic<bool>& cancelled);
 
   std::shared_ptr<const Model> model_;
-  Evaluator evaluator_;
+  std::unique_ptr<Evaluator> evaluator_;
   Sampler sampler_;
   TextStream stream_;
   size_t shortlist_size_;  // 0 if the screen is not to be used.

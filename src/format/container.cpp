@@ -19,6 +19,20 @@ bool has_settled(const File::Identity& identity) {
 
 Result<Container> Container::open(const File& file, uint64_t offset, uint64_t length, const Trust& trust,
                                   ThreadPool& pool) {
+  LINNET_ASSIGN(Container container, open_directory(file, offset, length, trust, pool));
+  LINNET_TRY(within(file.name().string(), container.verify_rest(pool)));
+  return container;
+}
+
+Status Container::verify_rest(ThreadPool& pool, uint64_t most_resident) const {
+  if (!vouched_for_) LINNET_TRY(verify_chunks(envelope_, envelope_.body, pool, most_resident));
+  if (const auto rows = program_.plan.untied_embedding())
+    Mapping::unload({program_.data[*rows], program_.plan.tensors[*rows].bytes()});
+  return {};
+}
+
+Result<Container> Container::open_directory(const File& file, uint64_t offset, uint64_t length,
+                                            const Trust& trust, ThreadPool& pool) {
   Container container;
   LINNET_TRY(within(file.name().string(), container.load(file, offset, length, trust, pool)));
   return container;
@@ -45,11 +59,15 @@ Status Container::load(const File& file, uint64_t offset, uint64_t length, const
 
   const Digest receipt =
       digest_of({bytes_of(std::span(&identity, 1)), bytes_of(std::span(&offset, 1)), envelope_.manifest});
-  if (trust.receipt != receipt) LINNET_TRY(verify_chunks(envelope_, pool));
+  vouched_for_ = trust.receipt == receipt;
   if (settled) receipt_ = receipt;
 
   if (envelope_.directory.size() > kMaxDirectoryBytes) {
     return fail(ErrorCode::kLimit, "its directory is larger than ", format_bytes(kMaxDirectoryBytes));
+  }
+  if (!vouched_for_) {
+    LINNET_TRY(verify_chunks(envelope_, envelope_.body.first(kHeaderBytes), pool));
+    LINNET_TRY(verify_chunks(envelope_, envelope_.directory, pool));
   }
   LINNET_ASSIGN(directory_, read_directory(text_of(envelope_.directory)));
   LINNET_TRY(within("plan", check_plan(directory_.plan, envelope_.body.size())));
@@ -59,6 +77,11 @@ Status Container::load(const File& file, uint64_t offset, uint64_t length, const
   if (text().trained_context == 0) return fail(ErrorCode::kMalformed, "the model's context is 0 tokens");
   program_.plan = directory_.plan;
   for (const Tensor& tensor : program_.plan.tensors) program_.data.push_back(&envelope_.body[tensor.offset]);
+  if (program_.plan.untied_embedding()) {
+    LINNET_ASSIGN(File own, File::borrow(file.descriptor()));
+    program_.file = std::make_shared<const File>(std::move(own));
+    program_.file_offset = offset;
+  }
   return {};
 }
 

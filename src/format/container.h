@@ -17,7 +17,7 @@ struct Trust {
   std::optional<Digest> receipt;  // From an earlier Container::receipt().
 };
 
-// A mapped .linnet file that has passed every check. Immutable.
+// A mapped .linnet file that has passed every check.
 class Container {
  public:
   // The model is `length` bytes (0: all that remain) from any `offset`. Errors begin with the file's name.
@@ -25,6 +25,15 @@ class Container {
                                 ThreadPool& pool);
   static Result<Container> open(const Path& path, const Trust& trust, ThreadPool& pool);
 
+  // The same in two steps. After the first, only the header and the directory have been checked and may be
+  // used.
+  static Result<Container> open_directory(const File& file, uint64_t offset, uint64_t length,
+                                          const Trust& trust, ThreadPool& pool);
+  Status verify_rest(ThreadPool& pool, uint64_t most_resident = UINT64_MAX) const;
+
+  Bytes bytes() const { return mapping_.bytes(); }
+  // The same for two files that differ only in their signer.
+  Digest identity() const { return digest_of({envelope_.manifest}); }
   const Program& program() const { return program_; }
   const Provenance& provenance() const { return directory_.provenance; }
   const TextSettings& text() const { return directory_.text; }
@@ -50,6 +59,7 @@ class Container {
   Directory directory_;
   Program program_;
   std::optional<Digest> receipt_;
+  bool vouched_for_ = false;
 };
 
 }  // namespace linnet

@@ -17,7 +17,7 @@ void fields(Is<Tensor> auto& r, auto& f) {
   f("name", r.name); f("type", r.type); f("rows", r.rows); f("columns", r.columns); f("offset", r.offset);
 }
 void fields(Is<Buffer> auto& r, auto& f) { f("width", r.width); f("offset", r.offset); }
-void fields(Is<CacheShape> auto& r, auto& f) { f("heads", r.heads); f("head_size", r.head_size); }
+void fields(Is<CacheShape> auto& r, auto& f) { f("heads", r.heads); f("head_size", r.head_size); f("window", r.window); }
 void fields(Is<Rope> auto& r, auto& f) {
   f("frequencies", r.frequencies); f("long_frequencies", r.long_frequencies); f("magnitude", r.magnitude);
 }
@@ -36,7 +36,7 @@ void fields(Is<LinearOp> auto& r, auto& f) {
 void fields(Is<GatedOp> auto& r, auto& f) { f("input", r.input); f("gate", r.gate); f("up", r.up); f("out", r.out); }
 void fields(Is<AttentionOp> auto& r, auto& f) {
   f("queries", r.queries); f("keys", r.keys); f("values", r.values); f("out", r.out); f("cache", r.cache);
-  f("rope", r.rope); f("scale", r.scale);
+  f("rope", r.rope); f("scale", r.scale); f("key_gain", r.key_gain); f("query_gain", r.query_gain);
 }
 void fields(Is<HeadOp> auto& r, auto& f) { f("input", r.input); f("table", r.table); f("bias", r.bias); }
 void fields(Is<Plan> auto& r, auto& f) {

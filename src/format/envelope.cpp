@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "kernels/kernels.h"
+#include "platform/mapping.h"
 
 namespace linnet {
 namespace {
@@ -98,29 +99,38 @@ Result<Envelope> open_envelope(Bytes file) {
   return Envelope{body, body.subspan(header.directory.offset), manifest, signer};
 }
 
-Status verify_chunks(const Envelope& envelope, ThreadPool& pool) {
-  const auto chunk_at = [&](size_t first) {
-    return envelope.body.subspan(first, std::min(kChunkBytes, envelope.body.size() - first));
+Status verify_chunks(const Envelope& envelope, Bytes part, ThreadPool& pool, uint64_t most_resident) {
+  const auto chunks_at = [&](size_t first, size_t count) {
+    const Bytes rest = envelope.body.subspan(first * kChunkBytes);
+    return rest.first(std::min(count * kChunkBytes, rest.size()));
   };
+  const size_t offset = part.data() - envelope.body.data(),
+               end = divide_up(offset + part.size(), kChunkBytes);
   const Kernels kernels = available_kernels().back();
-  const size_t lanes = std::max<size_t>(1, kernels.hash_lanes);
-  std::vector<Digest> digests(envelope.manifest.size() / sizeof(Digest));
   // Many short jobs, because the pool's other callers wait for the whole of each.
-  const size_t step = kPiecesPerTurn * pool.threads() * lanes;
-  for (size_t start = 0; start < digests.size(); start += step) {
-    pool.run(divide_up(std::min(step, digests.size() - start), lanes), [&](size_t piece, size_t) {
-      const size_t first = start + piece * lanes;
-      if (kernels.hash_messages && (first + lanes) * kChunkBytes <= envelope.body.size())
-        return kernels.hash_messages(&envelope.body[first * kChunkBytes], kChunkBytes, digests[first].data());
-      for (size_t chunk = first; chunk < std::min(first + lanes, digests.size()); ++chunk)
-        digests[chunk] = digest_of({chunk_at(chunk * kChunkBytes)});
+  const size_t step =
+      std::clamp<uint64_t>(most_resident / kChunkBytes / 2, 1,
+                           kPiecesPerTurn * pool.threads() * std::max<size_t>(1, kernels.hash_lanes));
+  const size_t lanes = kernels.hash_messages && step >= kernels.hash_lanes ? kernels.hash_lanes : 1;
+  std::vector<Digest> digests(step);
+  for (size_t start = offset / kChunkBytes; start < end; start += step) {
+    const size_t count = std::min(step, end - start);
+    pool.run(divide_up(count, lanes), [&](size_t piece, size_t) {
+      const size_t first = piece * lanes, some = std::min(lanes, count - first);
+      if (const Bytes bytes = chunks_at(start + first, some);
+          lanes > 1 && bytes.size() == lanes * kChunkBytes)
+        return kernels.hash_messages(bytes.data(), kChunkBytes, digests[first].data());
+      for (size_t i = first; i < first + some; ++i) digests[i] = digest_of({chunks_at(start + i, 1)});
     });
+    if (envelope.body.size() > most_resident) Mapping::unload(envelope.body);
+    for (size_t i = 0; i < count; ++i) {
+      if (digests[i] == load<Digest>(&envelope.manifest[(start + i) * sizeof(Digest)])) continue;
+      const size_t first = (start + i) * kChunkBytes;
+      return fail(ErrorCode::kDamaged, "the file is damaged: bytes ", first, " to ",
+                  first + chunks_at(start + i, 1).size() - 1, " do not match their hash");
+    }
   }
-  const auto damaged = std::ranges::mismatch(envelope.manifest, bytes_of(std::span(digests))).in1;
-  if (damaged == envelope.manifest.end()) return {};
-  const size_t first = (damaged - envelope.manifest.begin()) / sizeof(Digest) * kChunkBytes;
-  return fail(ErrorCode::kDamaged, "the file is damaged: bytes ", first, " to ",
-              first + chunk_at(first).size() - 1, " do not match their hash");
+  return {};
 }
 
 Status seal_envelope(const File& file, Section directory, const SigningKey& key, ThreadPool& pool) {

@@ -23,7 +23,10 @@ struct Envelope {
 
 // Checks the header, the length and the signature, but neither the chunks nor who the signer is.
 Result<Envelope> open_envelope(Bytes file);
-Status verify_chunks(const Envelope& envelope, ThreadPool& pool);
+// Checks the chunks that `part` of the body touches. The body is mapped, and about `most_resident` bytes of
+// it at most are in memory at once.
+Status verify_chunks(const Envelope& envelope, Bytes part, ThreadPool& pool,
+                     uint64_t most_resident = UINT64_MAX);
 
 // Finishes a file whose body is in place and ends with `directory`: writes its header, manifest and
 // signature.

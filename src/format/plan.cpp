@@ -10,6 +10,13 @@ size_t Plan::arena_floats_per_token() const {
   return end;
 }
 
+std::optional<TensorId> Plan::untied_embedding() const {
+  const auto* embed = std::get_if<EmbedOp>(&ops.front());
+  const auto* last = std::get_if<HeadOp>(&ops.back());
+  if (!embed || (last && embed->table.rows == last->table.rows)) return std::nullopt;
+  return embed->table.rows;
+}
+
 size_t Plan::tail() const {
   size_t index = ops.size() - 1;
   while (index > 0 && !std::holds_alternative<AttentionOp>(ops[index])) --index;
@@ -46,7 +53,10 @@ void for_each_tensor(Op& op, const std::function<void(TensorId&)>& visit) {
                           projection(gated.gate);
                           projection(gated.up);
                         },
-                        [](AttentionOp&) {},
+                        [&](AttentionOp& attention) {
+                          optional(attention.key_gain);
+                          optional(attention.query_gain);
+                        },
                         [&](HeadOp& head) {
                           input(head.input);
                           optional(head.bias);

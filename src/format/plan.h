@@ -3,6 +3,7 @@
 // A model as a flat list of fused operations. It has no control flow and names no family.
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -11,6 +12,7 @@
 #include "base/result.h"
 #include "kernels/cache_layout.h"
 #include "kernels/weight_layout.h"
+#include "platform/file.h"
 
 namespace linnet {
 
@@ -40,6 +42,7 @@ struct Buffer {
 // The keys and values that one attention layer keeps.
 struct CacheShape {
   uint32_t heads = 0, head_size = 0;
+  std::optional<uint32_t> window;  // A query sees this many tokens, its own included.
 };
 
 // Rotary position embedding: pair i of a head turns by position * frequencies[i].
@@ -101,6 +104,9 @@ struct AttentionOp {
   BufferId queries = 0, keys = 0, values = 0, out = 0;
   uint32_t cache = 0, rope = 0;
   float scale = 1;
+  // For each channel of the cache, two factors whose product is 1. A coded cache applies them after RoPE, so
+  // that its errors fall where queries are small.
+  std::optional<TensorId> key_gain, query_gain;
 };
 
 // logits = table * input + bias
@@ -124,6 +130,8 @@ struct Plan {
   const HeadOp& head() const { return std::get<HeadOp>(ops.back()); }
   size_t vocabulary() const { return tensors[head().table.rows].rows; }
   size_t arena_floats_per_token() const;
+  // The embedding's rows, unless the head shares them.
+  std::optional<TensorId> untied_embedding() const;
   // The last attention. Past its write to the cache, only tokens whose logits are wanted need any work.
   size_t tail() const;
 };
@@ -132,6 +140,9 @@ struct Plan {
 struct Program {
   Plan plan;
   std::vector<const uint8_t*> data;
+  // If given, an untied embedding's rows are read from here. Through a mapping, they would pile up in memory.
+  std::shared_ptr<const File> file;
+  uint64_t file_offset = 0;  // Of the model.
 };
 
 // Visits an operation's tensors in the order in which it reads them.

@@ -111,6 +111,11 @@ class OpChecker {
     const size_t kept = size_t{cache.heads} * cache.head_size;
     LINNET_TRY(require(width(op.keys) == kept && width(op.values) == kept,
                        "keys and values do not fit their cache"));
+    LINNET_TRY(require(cache.window != 0u, "a cache's window is empty"));
+    LINNET_TRY(
+        require(op.key_gain.has_value() == op.query_gain.has_value(), "keys and queries need a gain each"));
+    LINNET_TRY(check_vector(op.key_gain, kept));
+    LINNET_TRY(check_vector(op.query_gain, kept));
     LINNET_TRY(
         require(op.out != op.queries && op.out != op.keys && op.out != op.values, "it overwrites its input"));
     LINNET_TRY(require(width(op.queries) % kept == 0 && width(op.out) == width(op.queries),

@@ -12,16 +12,29 @@ void prepare_sodium() {
 
 }  // namespace
 
-Digest digest_of(std::initializer_list<Bytes> parts) {
+Hasher::Hasher() {
+  static_assert(sizeof state_ >= sizeof(crypto_generichash_state));
   prepare_sodium();
+  crypto_generichash_init(new (state_.data()) crypto_generichash_state, nullptr, 0, sizeof(Digest));
+}
+
+void Hasher::add(Bytes part) {
+  if (part.empty()) return;
+  crypto_generichash_update(reinterpret_cast<crypto_generichash_state*>(state_.data()), part.data(),
+                            part.size());
+}
+
+Digest Hasher::finish() {
   Digest digest;
-  crypto_generichash_state state;
-  crypto_generichash_init(&state, nullptr, 0, digest.size());
-  for (const Bytes part : parts) {
-    if (!part.empty()) crypto_generichash_update(&state, part.data(), part.size());
-  }
-  crypto_generichash_final(&state, digest.data(), digest.size());
+  crypto_generichash_final(reinterpret_cast<crypto_generichash_state*>(state_.data()), digest.data(),
+                           digest.size());
   return digest;
+}
+
+Digest digest_of(std::initializer_list<Bytes> parts) {
+  Hasher hasher;
+  for (const Bytes part : parts) hasher.add(part);
+  return hasher.finish();
 }
 
 bool signature_matches(const PublicKey& signer, Bytes message, const Signature& signature) {

@@ -12,6 +12,17 @@ using Digest = std::array<uint8_t, 32>;     // BLAKE2b-256
 using PublicKey = std::array<uint8_t, 32>;  // Ed25519
 using Signature = std::array<uint8_t, 64>;
 
+// For what is not in memory all at once.
+class Hasher {
+ public:
+  Hasher();
+  void add(Bytes part);
+  Digest finish();
+
+ private:
+  alignas(64) std::array<uint8_t, 384> state_;  // libsodium's
+};
+
 // The hash of the parts, one after another.
 Digest digest_of(std::initializer_list<Bytes> parts);
 

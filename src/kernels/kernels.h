@@ -40,6 +40,17 @@ struct InputTransform {
   bool rotate = false;             // The orthonormal Walsh-Hadamard transform of each block: its own inverse.
 };
 
+// An orthogonal map that spreads a head's energy evenly over its width, which is its size padded to whole
+// blocks. Twice, it flips signs, takes each block's Walsh-Hadamard transform, and mixes the blocks.
+struct HeadRotation {
+  static constexpr size_t kBlock = 32;
+
+  const uint8_t* gain;  // f32[count], applied first. May be null.
+  const float* signs;   // [2][width]
+  const float* mixer;   // [blocks][blocks]: symmetric, and orthogonal but for a factor of 1 / sqrt(32).
+  bool inverse = false;
+};
+
 // Attention of some queries over one span of one head's cache.
 struct AttentionSpan {
   struct Visible {
@@ -53,7 +64,9 @@ struct AttentionSpan {
   const float* queries;  // [rows][head_size], already scaled.
   const Visible* visible;
   size_t rows;
-  float* results;  // [rows][padded head_size + kExtraFloats]. Weights are exp(score - largest score).
+  float* results;       // [rows][padded head_size + kExtraFloats]. Weights are exp(score - largest score).
+  CacheType type = {};  // Read only where the kernel serves several.
+  const float* projection = nullptr;  // For CacheKind::kQjl.
 };
 
 // For each row of a panel, the sub-scale that codes some columns with the least weighted squared error.
@@ -84,9 +97,17 @@ struct Kernels {
   // Turns in[i] and in[pairs + i] by the angle whose cosine is angles[i] and sine is angles[pairs + i],
   // and scales the whole head.
   void (*rope)(const float* in, size_t head_size, const float* angles, size_t pairs, float scale, float* out);
-  void (*cache_store[kCacheTypes])(const float* key, const float* value, size_t head_size, size_t slot,
-                                   uint8_t* tile);
-  void (*attend[kCacheTypes])(const AttentionSpan&);
+  // `out` has the padded width, and may be `in`.
+  void (*rotate_head)(const float* in, size_t count, const HeadRotation&, float* out);
+  // out = in - halves, where `halves` is f16[count] and `count` is a multiple of 16.
+  void (*subtract_halves)(const float* in, const uint8_t* halves, size_t count, float* out);
+  void (*cache_store[kFloatCacheKinds])(const float* key, const float* value, size_t head_size, size_t slot,
+                                        uint8_t* tile);
+  void (*attend[kFloatCacheKinds])(const AttentionSpan&);
+  // Codes a whole f16 tile as CacheKind::kCodes.
+  void (*compress_tile)(const CodedTile&, const uint8_t* exact, uint8_t* tile);
+  // Over CodedTiles. A tier may round each query, and each tile's weights, to int8.
+  void (*attend_codes)(const AttentionSpan&);
   // out[b] = the largest values[i] with i % buckets == b, or -infinity. `buckets` is a multiple of 16.
   // False if a value is NaN or +infinity.
   bool (*bucket_maxima)(const float* values, size_t count, size_t buckets, float* out);

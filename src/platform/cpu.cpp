@@ -1,12 +1,12 @@
 #include "platform/cpu.h"
 
 #include <sched.h>
-#include <sys/resource.h>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <thread>
+
+#include "platform/system_files.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -21,18 +21,6 @@ namespace {
 
 constexpr size_t kNoQuota = std::numeric_limits<size_t>::max();
 
-std::string read_or_empty(const Path& path) {
-  auto contents = read_file(path, size_t{1} << 16);
-  return contents.ok() ? *std::move(contents) : std::string();
-}
-
-// 0 for "max", "-1" and anything else that is no count.
-size_t leading_count(std::string_view text) {
-  size_t count = 0;
-  std::from_chars(text.data(), text.data() + text.size(), count);
-  return count;
-}
-
 size_t quota_of_group(const Path& folder) {
   // Version 2 has "QUOTA PERIOD" in one file; version 1 has a file for each.
   std::string pair = read_or_empty(folder / "cpu.max");
@@ -42,26 +30,6 @@ size_t quota_of_group(const Path& folder) {
   const size_t quota = leading_count(pair);
   const size_t period = leading_count(std::string_view(pair).substr(pair.find(' ') + 1));
   return quota && period ? quota / period : kNoQuota;
-}
-
-// The tightest quota of this process's groups and their ancestors.
-size_t cgroup_quota(const Path& root) {
-  const Path version2 = root / "sys/fs/cgroup";
-  const Path version1 = version2 / "cpu";
-  size_t quota = std::min(quota_of_group(version2), quota_of_group(version1));
-  const std::string groups = read_or_empty(root / "proc/self/cgroup");
-  for (std::string_view rest = groups; !rest.empty();) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));  // ID:CONTROLLERS:/PATH
-    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-    const size_t path = line.find(":/");
-    const bool unified = line.starts_with("0::");
-    const bool limits_cpu = line.find(":cpu,") < path || line.substr(0, path).ends_with("cpu");
-    if (path == std::string_view::npos || !(unified || limits_cpu)) continue;
-    for (Path group = line.substr(path + 2); group.has_relative_path(); group = group.parent_path()) {
-      quota = std::min(quota, quota_of_group((unified ? version2 : version1) / group));
-    }
-  }
-  return quota;
 }
 
 }  // namespace
@@ -98,22 +66,8 @@ size_t usable_cpus(const Path& root) {
 #ifdef __linux__
   if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) allowed = CPU_COUNT(&set);
 #endif
-  return std::max<size_t>(1, std::min(allowed, cgroup_quota(root)));
-}
-
-uint64_t peak_resident_bytes() {
-  // getrusage's figure survives exec, so it can be the launching program's.
-  const std::string status = read_or_empty("/proc/self/status");
-  if (const size_t line = status.find("VmHWM:"); line != std::string::npos) {
-    return leading_count(std::string_view(status).substr(status.find_first_of("0123456789", line))) * 1024;
-  }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-#ifdef __APPLE__
-  return usage.ru_maxrss;
-#else
-  return usage.ru_maxrss * uint64_t{1024};
-#endif
+  for (const Path& folder : cgroup_folders(root, "cpu")) allowed = std::min(allowed, quota_of_group(folder));
+  return std::max<size_t>(1, allowed);
 }
 
 }  // namespace linnet

@@ -20,7 +20,4 @@ CpuFeatures detect_cpu_features();
 // `root` stands for "/".
 size_t usable_cpus(const Path& root = "/");
 
-// The most memory that this process has had resident, mapped files included.
-uint64_t peak_resident_bytes();
-
 }  // namespace linnet

@@ -12,6 +12,14 @@ class Mapping {
   // Zeroed and writable. A page takes memory only once it is written.
   static Result<Mapping> anonymous(uint64_t length);
 
+  static size_t page_bytes();
+  // Gives the system back whole pages of an anonymous mapping, which then read as zero.
+  static void zero(std::span<uint8_t> pages);
+  // Takes part of a file's mapping out of the process's memory, until it is next read.
+  static void unload(Bytes part);
+  // Brings part of a file's mapping in.
+  static void preload(Bytes part);
+
   Mapping() = default;
   Mapping(Mapping&& other) noexcept { *this = std::move(other); }
   Mapping& operator=(Mapping&& other) noexcept;
@@ -19,6 +27,8 @@ class Mapping {
 
   // Where the system has them, they spare a sweep a TLB miss for every 4 KiB.
   void prefer_large_pages() const;
+  // So that writing one page never takes the memory of 512.
+  void avoid_large_pages() const;
 
   uint8_t* data() const { return start_ + lead_; }
   Bytes bytes() const { return {data(), length_}; }

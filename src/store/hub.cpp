@@ -1,5 +1,7 @@
 #include "store/hub.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 #include <sstream>
@@ -263,6 +265,20 @@ Result<HubSource> update_hub_source(const Home& home, std::string_view name, con
   LINNET_ASSIGN(const Path base, home.source_folder(name));
   LINNET_ASSIGN(const FileLock lock, lock_source(base, progress));
   return within(name, synchronise(base, parsed, progress, before_weights));
+}
+
+Status with_hub_config(const Home& home, std::string_view name, const ProgressCallback& progress,
+                       const std::function<Status(const Path& file)>& use) {
+  LINNET_ASSIGN(const HubName parsed, parse_hub_name(name));
+  LINNET_ASSIGN(Repository repository, within(name, Repository::open(parsed, progress)));
+  LINNET_ASSIGN(const auto remote, within(name, repository.find(kConfig)));
+  if (!remote) return fail(ErrorCode::kNotFound, name, ": the hub has no config.json");
+  const Path folder = home.root() / concat("config-", getpid());
+  LINNET_TRY(make_folder(folder));
+  Status status = repository.fetch(*remote, folder / kConfig);
+  if (status.ok()) status = use(folder / kConfig);
+  LINNET_TRY(remove_tree(folder));
+  return within(name, status);
 }
 
 Result<std::string> latest_hub_commit(std::string_view name, const ProgressCallback& progress) {

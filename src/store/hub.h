@@ -29,6 +29,9 @@ Result<HubSource> fetch_hub_source(const Home& home, std::string_view name, cons
 // The same, but it always asks which commit is current. An older copy stays until the new one is complete.
 Result<HubSource> update_hub_source(const Home& home, std::string_view name, const ProgressCallback& progress,
                                     const SourceCheck& before_weights = {});
+// Downloads only config.json, and keeps it only while `use` runs.
+Status with_hub_config(const Home& home, std::string_view name, const ProgressCallback& progress,
+                       const std::function<Status(const Path& file)>& use);
 // The commit that the name stands for now. Writes nothing.
 Result<std::string> latest_hub_commit(std::string_view name, const ProgressCallback& progress);
 

@@ -141,5 +141,32 @@ TEST(Allocation, NoneInPrefillDecodeSamplingOrDetokenising) {
   }
 }
 
+TEST(Allocation, NoneInCompressingSharingRewindingOrRolling) {
+  const Tokens prompt = random_tokens(200), longer = random_tokens(400);
+  const linnet_generate_options options = greedy(140);
+  for (const char* weights : {"q4", kWindowed}) {
+    for (const char* cache : {"q8", "k4v3", "k2v2", "qjl3,1=polar"}) {
+      const linnet_session_options settings = {
+          .context = 260, .overflow = LINNET_OVERFLOW_ROLL, .cache = cache};
+      Client client(tiny_model(weights), settings);
+      client.logits(prompt);
+      const auto donor = std::move(client.session);
+      client.new_session(settings);
+      linnet_session* session = client.session.get();
+      linnet_generate_result result = {.size = sizeof result};
+      const size_t seen = allocations_in([&] {
+        client.must(
+            linnet_session_generate(session, prompt.data(), prompt.size(), &options, &result, &client.error));
+        client.must(linnet_session_rewind(session, 100, &client.error));
+        client.must(
+            linnet_session_generate(session, longer.data(), longer.size(), &options, nullptr, &client.error));
+      });
+      EXPECT_EQ(seen, 0) << weights << ", " << cache;
+      EXPECT_EQ(result.cached_tokens, 199);
+      EXPECT_GT(result.dropped_tokens, 0);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace linnet::testing

@@ -95,6 +95,14 @@ Answer Client::chat(const Messages& messages, const linnet_generate_options& opt
   return recorder.answer;
 }
 
+Tokens Client::held() {
+  Tokens tokens(linnet_session_context(session.get()));
+  size_t count = 0;
+  must(linnet_session_tokens(session.get(), tokens.data(), tokens.size(), &count, &error));
+  tokens.resize(count);
+  return tokens;
+}
+
 Tokens Client::tokenize(std::string_view words, uint32_t flags) {
   size_t count = 0;
   must(linnet_tokenize(model.get(), text(words), flags, nullptr, 0, &count, &error));

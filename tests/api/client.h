@@ -53,6 +53,7 @@ struct Client {
   std::vector<float> logits(const Tokens& tokens, size_t rows = 1);
   Answer generate(const Tokens& prompt, const linnet_generate_options& options, const OnChunk& on_chunk = {});
   Answer chat(const Messages& messages, const linnet_generate_options& options);
+  Tokens held();
   Tokens tokenize(std::string_view words, uint32_t flags);
   Tokens tokenize_chat(const Messages& messages);
 

@@ -23,7 +23,8 @@ std::vector<Variant> variants() {
   for (const char* tier : tier_names()) {
     all.insert(all.end(), {{tier, "f32", "f32", false},
                            {tier, "q8", "f16", false},
-                           {tier, "q4", "f16", false},
+                           {tier, "q4", "q8", false},
+                           {tier, "q4", "k3v3", false},
                            {tier, "q4", "f32", true}});
   }
   return all;

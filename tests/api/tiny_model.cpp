@@ -16,12 +16,13 @@ constexpr std::string_view kTokenizerConfig =
   "chat_template": "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %})json"
     R"({% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"})";
 
-std::string config_json() {
-  return concat(
-      R"({"architectures": ["LlamaForCausalLM"], "model_type": "llama", "tie_word_embeddings": false)",
-      R"(, "num_attention_heads": 6, "num_key_value_heads": 2, "hidden_size": )", kWidth,
-      R"(, "intermediate_size": )", kInner, R"(, "num_hidden_layers": )", kLayers, R"(, "vocab_size": )",
-      kVocabulary, R"(, "max_position_embeddings": )", kContext, R"(, "eos_token_id": )", kEndOfText, '}');
+std::string config_json(bool windowed) {
+  return concat(windowed ? R"({"model_type": "mistral", "sliding_window": 100)" : R"({"model_type": "llama")",
+                R"(, "tie_word_embeddings": false)",
+                R"(, "num_attention_heads": 6, "num_key_value_heads": 2, "hidden_size": )", kWidth,
+                R"(, "intermediate_size": )", kInner, R"(, "num_hidden_layers": )", kLayers,
+                R"(, "vocab_size": )", kVocabulary, R"(, "max_position_embeddings": )", kContext,
+                R"(, "eos_token_id": )", kEndOfText, '}');
 }
 
 std::string tokenizer_json() {
@@ -78,8 +79,8 @@ std::string safetensors() {
 
 }  // namespace
 
-void write_tiny_source(const TemporaryFolder& folder) {
-  folder.write("config.json", config_json());
+void write_tiny_source(const TemporaryFolder& folder, bool windowed) {
+  folder.write("config.json", config_json(windowed));
   folder.write("tokenizer.json", tokenizer_json());
   folder.write("tokenizer_config.json", kTokenizerConfig);
   folder.write("model.safetensors", safetensors());
@@ -93,8 +94,10 @@ Path tiny_model(const std::string& weights) {
   static const TemporaryFolder folder;
   Path path = folder / (weights + ".linnet");
   if (!std::filesystem::exists(path)) {
-    write_tiny_source(folder);
-    must(compile({.source = folder.path(), .output = path, .weights = weights}, tiny_key()));
+    const bool windowed = weights == kWindowed;
+    write_tiny_source(folder, windowed);
+    must(
+        compile({.source = folder.path(), .output = path, .weights = windowed ? "q4" : weights}, tiny_key()));
   }
   return path;
 }

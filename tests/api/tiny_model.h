@@ -15,7 +15,10 @@ inline constexpr linnet_token kFirstPadding = 259;
 inline constexpr size_t kVocabulary = 270;
 inline constexpr uint32_t kContext = 1024;
 
-void write_tiny_source(const TemporaryFolder& folder);
+// In place of a weight type: q4, where a token sees only the last 100.
+inline constexpr const char* kWindowed = "windowed";
+
+void write_tiny_source(const TemporaryFolder& folder, bool windowed = false);
 
 SigningKey tiny_key();
 

@@ -177,7 +177,7 @@ TEST_F(Containers, WhatThisBuildDoesNotKnowIsNamed) {
   EXPECT_TRUE(fails_with(with("{", R"({"requires":["warp"],)"), kUnknown, R"(required feature "warp")"));
   EXPECT_TRUE(fails_with(with("gated_silu", "gated_tanh"), kUnknown, R"(operation "gated_tanh")"));
   EXPECT_TRUE(fails_with(with("q4", "q7"), kUnknown, R"(weight type "q7")"));
-  EXPECT_TRUE(fails_with(with(R"("scale")", R"("window":9,"scale")"), kUnknown, R"(field "window")"));
+  EXPECT_TRUE(fails_with(with(R"("scale")", R"("cap":9,"scale")"), kUnknown, R"(field "cap")"));
   EXPECT_TRUE(fails_with(with(R"("heads":2,)", ""), ErrorCode::kMalformed, R"("heads" is missing)"));
   EXPECT_TRUE(fails_with(with(R"("heads":2)", R"("heads":-2)"), ErrorCode::kMalformed, "heads"));
   EXPECT_TRUE(with(R"("family")", R"("author":"someone","family")").ok());

@@ -11,7 +11,7 @@ namespace {
 
 using Visible = AttentionSpan::Visible;
 
-constexpr CacheType kTypes[] = {CacheType::kF32, CacheType::kF16};
+constexpr CacheKind kTypes[] = {CacheKind::kF32, CacheKind::kF16};
 
 // From IEEE 754: exact values, ties to even, and subnormals. Past the range, Linnet clamps.
 constexpr std::pair<float, uint16_t> kExactHalves[] = {
@@ -36,7 +36,7 @@ TEST(Half, KnownValues) {
 
 // One span of one head. Its numbers are multiples of 1/512, which both cache types hold exactly.
 struct Head {
-  CacheType type;
+  CacheKind type;
   size_t size;
   Floats keys, values;  // [256][size]
   std::deque<Guarded<uint8_t>> tiles;
@@ -78,13 +78,13 @@ std::vector<Expected> exact_attention(const Head& head, const Floats& queries,
 
 class Attention : public KernelTest {
  protected:
-  Head random_head(CacheType type, size_t size) {
+  Head random_head(CacheKind type, size_t size) {
     Head head = {type, size, Floats(kSpanTokens * size), Floats(kSpanTokens * size)};
     for (float& key : head.keys) key = between(-512, 512) / 512.0f;
     for (float& value : head.values) value = between(-512, 512) / 512.0f;
     for (size_t token = 0; token < kSpanTokens; ++token) {
       if (token % 64 == 0)
-        head.tiles.emplace_back(ByteList(CacheTile::of(type, size).bytes()), 1, GetParam().placement);
+        head.tiles.emplace_back(ByteList(FloatTile::of(type, size).bytes()), 1, GetParam().placement);
       store_token(head, token);
     }
     return head;
@@ -116,11 +116,11 @@ INSTANTIATE_TEST_SUITE_P(Tiers, Attention, ::testing::ValuesIn(kernel_cases()),
                          ::testing::PrintToStringParamName());
 
 TEST_P(Attention, CacheStoreWritesOneSlotAsTheScalarTierDoes) {
-  for (const CacheType type : kTypes) {
+  for (const CacheKind type : kTypes) {
     for (const size_t size : {2, 12, 31, 32, 33, 64, 512}) {
       for (const size_t slot : {0, 37, 63}) {
         const Floats key = uniform(size, -70'000, 70'000), value = uniform(size, -1e-4f, 1e-4f);
-        ByteList reference(CacheTile::of(type, size).bytes());
+        ByteList reference(FloatTile::of(type, size).bytes());
         const auto tile = guard(reference);
         const auto index = static_cast<size_t>(type);
         tier().cache_store[index](guard(key).data(), guard(value).data(), size, slot, tile.data());
@@ -132,9 +132,9 @@ TEST_P(Attention, CacheStoreWritesOneSlotAsTheScalarTierDoes) {
 }
 
 TEST_P(Attention, CacheStoreRoundsHalvesAndKeepsNan) {
-  const auto tile = guard(ByteList(CacheTile::of(CacheType::kF16, 1).bytes()));
+  const auto tile = guard(ByteList(FloatTile::of(CacheKind::kF16, 1).bytes()));
   const auto stored = [&](float value) {
-    tier().cache_store[static_cast<size_t>(CacheType::kF16)](&value, &value, 1, 3, tile.data());
+    tier().cache_store[static_cast<size_t>(CacheKind::kF16)](&value, &value, 1, 3, tile.data());
     const auto key = load<uint16_t>(tile.data() + 2 * 3);
     EXPECT_EQ(load<uint16_t>(tile.data() + 2 * (64 + 3 * 16)), key);
     return key;
@@ -147,7 +147,7 @@ TEST_P(Attention, CacheStoreRoundsHalvesAndKeepsNan) {
 TEST_P(Attention, MatchesSoftmaxAndTheScalarTier) {
   const std::vector<Visible> seen = {{0, 1},    {0, 31},   {0, 32},    {0, 33},  {0, 64}, {0, 65},
                                      {63, 129}, {70, 200}, {255, 256}, {17, 18}, {0, 256}};
-  for (const CacheType type : kTypes) {
+  for (const CacheKind type : kTypes) {
     for (const size_t size : {2, 12, 33, 80}) {
       const Head head = random_head(type, size);
       const float sharpness = size == 12 ? 100 : 1;  // Far past what exp() holds, without the largest score.
@@ -161,7 +161,7 @@ TEST_P(Attention, MatchesSoftmaxAndTheScalarTier) {
 }
 
 TEST_P(Attention, AQueryGivesTheSameBitsWithAnyNeighbours) {
-  for (const CacheType type : kTypes) {
+  for (const CacheKind type : kTypes) {
     const Head head = random_head(type, 24);
     for (const uint32_t rows : {2, 3, 4, 5, 6, 7, 8, 9, 12, 17, 31, 32, 33}) {
       const uint32_t end = between(1, 256 - 2 * static_cast<int>(rows)), window = rows % 2 ? 256 : 70;
@@ -180,14 +180,14 @@ TEST_P(Attention, AQueryGivesTheSameBitsWithAnyNeighbours) {
 }
 
 TEST_P(Attention, SkipsAnAbsentTileBetweenTwoQueries) {
-  const Head head = random_head(CacheType::kF16, 16);
+  const Head head = random_head(CacheKind::kF16, 16);
   const Floats queries = uniform(2 * 16);
   const std::vector<Visible> seen = {{3, 40}, {200, 220}};
   EXPECT_TRUE(within_tolerance(attend(tier(), head, queries, seen), exact_attention(head, queries, seen)));
 }
 
 TEST_P(Attention, ANanKeyOrValueReachesTheResult) {
-  for (const CacheType type : kTypes) {
+  for (const CacheKind type : kTypes) {
     for (const bool in_key : {false, true}) {
       Head head = random_head(type, 4);
       (in_key ? head.keys : head.values)[70 * 4] = kNan;

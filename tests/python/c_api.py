@@ -49,6 +49,7 @@ SessionOptions = struct(
     batch=c.c_uint32,
     float_activations=c.c_bool,
     whole_head=c.c_bool,
+    overflow=c.c_uint32,
     cache=c.c_char_p,
 )
 GenerateOptions = struct(
@@ -71,6 +72,7 @@ GenerateOptions = struct(
     ignore_end_tokens=c.c_bool,
     logprobs=c.c_bool,
     top_logprobs=c.c_uint32,
+    keep_tokens=c.c_uint32,
     on_chunk=OnChunk,
     user=c.c_void_p,
 )
@@ -162,6 +164,11 @@ class Session:
         arguments = (*token_array(tokens), c.c_size_t(len(out)), c.c_void_p(out.ctypes.data))
         call(self.api.linnet_session_logits, self.session, *arguments)
         return out
+
+    def tokens(self):
+        (tokens, capacity), count = token_array([0] * self.context()), c.c_size_t()
+        call(self.api.linnet_session_tokens, self.session, tokens, capacity, c.byref(count))
+        return tokens[: count.value]
 
     def tokenize_chat(self, messages):
         (tokens, capacity), count = token_array([0] * 4096), c.c_size_t()

@@ -9,7 +9,9 @@ namespace {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const CpuContext& context) : context_(context) {}
+  CpuBackend(CpuContext context, Mapping memory) : context_(std::move(context)), memory_(std::move(memory)) {}
+
+  size_t scratch_bytes() const { return scratch_.bytes(); }
 
   void run(const Batch& batch, size_t first, size_t end) override {
     for (size_t index = first; index < end; ++index) {
@@ -36,19 +38,31 @@ class CpuBackend final : public Backend {
     vocabulary_.refine(tokens, logits);
   }
 
+  void release_memory() override {
+    Mapping::zero({memory_.data(), memory_.bytes().size()});
+    attention_.scratch_was_zeroed();
+  }
+
  private:
   const CpuContext context_;
+  const Mapping memory_;
+  Scratch scratch_{memory_.data()};
   const size_t tail_ = context_.program.plan.tail();
-  Multiplier multiplier_{context_};
-  LinearRunner linear_{context_, multiplier_};
-  AttentionRunner attention_{context_};
-  VocabularyRunner vocabulary_{context_, multiplier_};
+  Multiplier multiplier_{context_, scratch_};
+  LinearRunner linear_{context_, scratch_, multiplier_};
+  AttentionRunner attention_{context_, scratch_};
+  VocabularyRunner vocabulary_{context_, scratch_, multiplier_};
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend(const CpuContext& context) {
-  return std::make_unique<CpuBackend>(context);
+Result<std::unique_ptr<Backend>> make_cpu_backend(const CpuContext& context) {
+  LINNET_ASSIGN(Mapping memory, Mapping::anonymous(cpu_backend_bytes(context)));
+  return std::make_unique<CpuBackend>(context, std::move(memory));
+}
+
+uint64_t cpu_backend_bytes(const CpuContext& context) {
+  return CpuBackend(context, {}).scratch_bytes();
 }
 
 }  // namespace linnet

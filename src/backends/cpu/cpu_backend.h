@@ -7,6 +7,8 @@
 namespace linnet {
 
 // Reserves all its scratch memory now. The program, the kernels and the pool must outlive it.
-std::unique_ptr<Backend> make_cpu_backend(const CpuContext& context);
+Result<std::unique_ptr<Backend>> make_cpu_backend(const CpuContext& context);
+// How much that is. The program needs no data.
+uint64_t cpu_backend_bytes(const CpuContext& context);
 
 }  // namespace linnet

@@ -12,10 +12,11 @@ constexpr size_t kMaxGatedPanels = 4;
 
 }  // namespace
 
-LinearRunner::LinearRunner(const CpuContext& context, Multiplier& multiplier)
+LinearRunner::LinearRunner(const CpuContext& context, Scratch& scratch, Multiplier& multiplier)
     : context_(context),
       multiplier_(multiplier),
-      gate_and_up_(context.pool.threads(), 2 * context.options.batch * kMaxGatedPanels * kPanelRows) {}
+      gate_and_up_(scratch, context.pool.threads(),
+                   2 * context.options.batch * kMaxGatedPanels * kPanelRows) {}
 
 void LinearRunner::project(const Projection& projection, size_t first_panel, size_t panels, size_t tokens,
                            const Multiplier::Target& target, size_t thread) const {

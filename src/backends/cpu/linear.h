@@ -7,7 +7,7 @@ namespace linnet {
 // The operations that multiply a layer's matrices.
 class LinearRunner {
  public:
-  LinearRunner(const CpuContext& context, Multiplier& multiplier);
+  LinearRunner(const CpuContext& context, Scratch& scratch, Multiplier& multiplier);
 
   void run(const LinearOp& op, const Batch& batch, Rows rows);
   void run(const GatedOp& op, const Batch& batch, Rows rows);

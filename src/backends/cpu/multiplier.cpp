@@ -17,12 +17,24 @@ size_t widest_input(const Plan& plan) {
 
 }  // namespace
 
-Multiplier::Multiplier(const CpuContext& context)
+Multiplier::Multiplier(const CpuContext& context, Scratch& scratch)
     : context_(context),
       columns_(widest_input(context.program.plan)),
-      floats_(context.options.batch * float_stride()),
-      int8_(context.options.batch * Int8Row::bytes(columns_)),
-      scratch_(context.pool.threads(), matmul_scratch_bytes(columns_)) {}
+      floats_(
+          scratch.take<float>(context.options.batch * (widest_float_input() + kCacheLine / sizeof(float)))),
+      int8_(scratch.take<uint8_t>(context.options.batch * Int8Row::bytes(columns_))),
+      scratch_(scratch, context.pool.threads(), matmul_scratch_bytes(columns_)) {}
+
+size_t Multiplier::widest_float_input() const {
+  size_t columns = 0;
+  for (const Op& op : context_.program.plan.ops) {
+    const Input* input = input_of(op);
+    if (input && (std::holds_alternative<HeadOp>(op) ||
+                  std::ranges::any_of(matrices_of(op), [&](TensorId id) { return takes_floats(id); })))
+      columns = std::max<size_t>(columns, context_.buffer(input->buffer).width);
+  }
+  return round_up(columns, kBlockColumns);
+}
 
 void Multiplier::prepare(const Batch& batch, Rows rows, const Input& input,
                          std::span<const TensorId> matrices) {
@@ -53,7 +65,7 @@ void Multiplier::multiply(TensorId matrix, size_t first_unit, size_t units, cons
       .weights = context_.data(matrix) + first_unit * tensor.coding().unit_bytes(columns_),
       .units = units,
       .columns = columns_,
-      .input = floats ? as_bytes(floats_.data()) : int8_.data(),
+      .input = floats ? as_bytes(floats_) : int8_,
       .input_stride = floats ? sizeof(float) * float_stride() : Int8Row::bytes(columns_),
       .tokens = rows_,
       .out = target.out,

@@ -7,7 +7,7 @@ namespace linnet {
 // Holds an operation's input in the form that its matrices want, and multiplies pieces of them by it.
 class Multiplier {
  public:
-  explicit Multiplier(const CpuContext& context);
+  Multiplier(const CpuContext& context, Scratch& scratch);
 
   // Transforms, and if need be quantises, some rows of the batch for these matrices.
   void prepare(const Batch& batch, Rows rows, const Input& input, std::span<const TensorId> matrices);
@@ -30,10 +30,12 @@ class Multiplier {
   // The spare line keeps the rows of a wide input from sharing cache sets.
   size_t float_stride() const { return columns_ + kCacheLine / sizeof(float); }
 
+  size_t widest_float_input() const;
+
   const CpuContext& context_;
   size_t columns_, rows_ = 0;
-  AlignedBuffer<float> floats_;
-  AlignedBuffer<uint8_t> int8_;
+  float* floats_;
+  uint8_t* int8_;
   Slices<uint8_t> scratch_;
 };
 

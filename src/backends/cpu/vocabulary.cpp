@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/bytes.h"
 #include "kernels/packing.h"
@@ -22,11 +23,22 @@ size_t scratch_floats(const CpuContext& context) {
 
 }  // namespace
 
-VocabularyRunner::VocabularyRunner(const CpuContext& context, Multiplier& multiplier)
+VocabularyRunner::VocabularyRunner(const CpuContext& context, Scratch& scratch, Multiplier& multiplier)
     : context_(context),
       multiplier_(multiplier),
-      scratch_(context.pool.threads(), scratch_floats(context)),
-      mean_logits_(context.options.batch) {}
+      scratch_(scratch, context.pool.threads(), scratch_floats(context)),
+      mean_logits_(scratch.take<float>(context.options.batch)) {}
+
+void VocabularyRunner::read_table_row(TensorId table, Token token, uint8_t* space, float* out) const {
+  const Program& program = context_.program;
+  const Tensor& tensor = context_.tensor(table);
+  if (!program.file || table != program.plan.untied_embedding())
+    return read_row(tensor.coding(), context_.data(table), tensor.padded_columns(), token, out);
+  const size_t bytes = tensor.coding().unit_bytes(tensor.columns);
+  if (program.file->read_at(program.file_offset + tensor.offset + token * bytes, {space, bytes}).ok())
+    return read_row(tensor.coding(), space, tensor.padded_columns(), 0, out);
+  std::fill_n(out, tensor.padded_columns(), NAN);  // It reaches the logits, and fails the call.
+}
 
 void VocabularyRunner::embed(const EmbedOp& op, const Batch& batch, Rows rows) const {
   const Kernels& kernels = context_.kernels;
@@ -37,12 +49,10 @@ void VocabularyRunner::embed(const EmbedOp& op, const Batch& batch, Rows rows) c
     float* part = sum + columns;
     const size_t first = rows.first + chunk * kTokensPerEmbedChunk;
     for (size_t row = first; row < std::min(first + kTokensPerEmbedChunk, rows.first + rows.count); ++row) {
-      const auto read = [&](TensorId id, float* into) {
-        read_row(context_.tensor(id).coding(), context_.data(id), columns, batch.tokens[row], into);
-      };
-      read(op.table.rows, sum);
+      read_table_row(op.table.rows, batch.tokens[row], reinterpret_cast<uint8_t*>(part), sum);
       if (op.table.screen) {
-        read(*op.table.screen, part);
+        read_row(context_.tensor(*op.table.screen).coding(), context_.data(op.table.screen), columns,
+                 batch.tokens[row], part);
         kernels.scale_add(sum, 1, as_bytes(part), 1, columns);
       }
       if (op.table.mean) kernels.scale_add(sum, 1, context_.data(op.table.mean), 1, columns);
@@ -59,8 +69,8 @@ void VocabularyRunner::prepare(const Batch& batch, Rows rows) {
   multiplier_.prepare(
       batch, rows, head.input,
       std::array{table.rows, table.screen.value_or(table.rows), table.mean.value_or(table.rows)});
-  std::fill_n(mean_logits_.data(), rows.count, 0.0f);
-  if (table.mean) multiplier_.multiply(*table.mean, 0, 1, {mean_logits_.data(), 1}, 0);
+  std::fill_n(mean_logits_, rows.count, 0.0f);
+  if (table.mean) multiplier_.multiply(*table.mean, 0, 1, {mean_logits_, 1}, 0);
 }
 
 void VocabularyRunner::coarse_logits(size_t first, size_t count, size_t rows, float* out,

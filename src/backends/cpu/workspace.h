@@ -10,8 +10,9 @@ namespace linnet {
 
 struct CpuOptions {
   size_t batch = 0;    // The most rows in a batch.
-  size_t context = 0;  // The most positions in a sequence.
+  size_t context = 0;  // The most tokens in a sequence.
   bool float_activations = false;
+  std::vector<CacheType> cache;  // For each layer.
 };
 
 // What the parts of the CPU back end share. All of it outlives them.
@@ -31,18 +32,35 @@ struct Rows {
   size_t first, count;
 };
 
-// Equal slices of one allocation, each on cache lines of its own.
+// Hands out zeroed memory from one block. Without a block it only counts, which is how its size is found.
+class Scratch {
+ public:
+  explicit Scratch(uint8_t* block) : block_(block) {}
+
+  template <typename T>
+  T* take(size_t count) {
+    const size_t first = std::exchange(bytes_, bytes_ + round_up(count * sizeof(T), kCacheLine));
+    return block_ ? reinterpret_cast<T*>(block_ + first) : nullptr;
+  }
+  size_t bytes() const { return bytes_; }
+
+ private:
+  uint8_t* block_;
+  size_t bytes_ = 0;
+};
+
+// Equal slices of scratch memory, each on cache lines of its own.
 template <typename T>
 class Slices {
  public:
-  Slices(size_t count, size_t length)
-      : stride_(round_up(length, kCacheLine / sizeof(T))), values_(count * stride_) {}
+  Slices(Scratch& scratch, size_t count, size_t length)
+      : stride_(round_up(length * sizeof(T), kCacheLine)), bytes_(scratch.take<uint8_t>(count * stride_)) {}
 
-  T* operator[](size_t index) const { return values_.data() + index * stride_; }
+  T* operator[](size_t index) const { return reinterpret_cast<T*>(bytes_ + index * stride_); }
 
  private:
   size_t stride_;
-  AlignedBuffer<T> values_;
+  uint8_t* bytes_;
 };
 
 inline void prefetch(Bytes bytes) {

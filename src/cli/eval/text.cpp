@@ -35,13 +35,13 @@ class Evaluation {
              size_t threads)
       : model_(model), reference_(reference), saved_(saved), vocabulary_(vocabulary), pool_(threads) {}
 
-  Result<Score> score(std::span<const linnet_token> tokens, size_t window_size) {
+  Result<Score> score(std::span<const linnet_token> tokens, size_t window_size, size_t skip) {
     const ProgressDisplay display;
     for (size_t start = 0; start < tokens.size(); start += window_size) {
       const auto window = tokens.subspan(start, std::min(window_size, tokens.size() - start));
       LINNET_TRY(call(linnet_session_reset, model_));
       if (reference_) LINNET_TRY(call(linnet_session_reset, reference_));
-      for (size_t first = 0; first < window.size(); first += kSliceRows) {
+      for (size_t first = skip; first < window.size(); first += kSliceRows) {
         LINNET_TRY(report(display.callback(), {"scoring", start + first, tokens.size()}));
         LINNET_TRY(score_slice(window, first, std::min(kSliceRows, window.size() - first)));
       }
@@ -119,7 +119,12 @@ Status evaluate_text(const Home& home, linnet_engine* engine, linnet_model* mode
                      const EvalOptions& options) {
   LINNET_ASSIGN(const Tokens tokens, tokens_to_score(model, options));
   RuntimeOptions runtime = options.runtime;
-  runtime.context = std::min<size_t>(options.window, tokens.size());
+  const size_t window = std::min<size_t>(options.window, tokens.size());
+  if (runtime.context == 0) runtime.context = window;
+  if (options.skip + 2 > window) {
+    return fail(ErrorCode::kInvalidArgument, "--skip ", options.skip,
+                " leaves nothing to score of a window of ", window, " tokens");
+  }
   LINNET_ASSIGN(const SessionHandle session, create_session(model, runtime));
 
   const size_t vocabulary = linnet_model_vocabulary_size(model);
@@ -132,7 +137,7 @@ Status evaluate_text(const Home& home, linnet_engine* engine, linnet_model* mode
 
   Evaluation evaluation(session.get(), reference.get(), saved ? &*saved : nullptr, vocabulary,
                         linnet_engine_threads(engine));
-  LINNET_ASSIGN(const Score score, evaluation.score(tokens, options.window));
+  LINNET_ASSIGN(const Score score, evaluation.score(tokens, options.window, options.skip));
   if (saved) LINNET_TRY(saved->commit());
   return print_score(score, evaluation.divergences(), options);
 }

@@ -40,15 +40,20 @@ Batch Stream::batch(size_t sample) const {
 
 Status Stream::advance(const Piece& piece, size_t index, bool float_activations) {
   // A sample is one batch, so the cache need last only for this call, and only one layer of it is touched.
-  LINNET_ASSIGN(KvCache cache, KvCache::create(plan().caches, CacheType::kF32, longest_));
+  const std::vector<CacheType> types(plan().caches.size(), kF32Cache);
+  PagePool pages;
+  LINNET_ASSIGN(const auto cache, KvCache::create(pages, Paging(plan().caches, types, {longest_, longest_})));
+  cache->prepare(longest_);
   const Program program = piece.program(plan(), index);
   Engine& engine = workshop_->engine;
-  const auto backend =
-      make_cpu_backend({program, engine.kernels(), engine.pool(), {longest_, longest_, float_activations}});
+  LINNET_ASSIGN(
+      const auto backend,
+      make_cpu_backend(
+          {program, engine.kernels(), engine.pool(), {longest_, longest_, float_activations, types}}));
   for (size_t sample = 0; sample < samples_.size(); ++sample) {
     LINNET_TRY(workshop_->meter.proceed());
     Batch work = batch(sample);
-    work.cache = &cache;
+    work.cache = cache.get();
     backend->run(work, 0, 1);
   }
   return {};
@@ -57,7 +62,8 @@ Status Stream::advance(const Piece& piece, size_t index, bool float_activations)
 Status Stream::finish(const Piece& head, const std::function<Status(std::span<float>)>& visit) const {
   const Program program = head.program(plan(), plan().ops.size() - 1);
   Engine& engine = workshop_->engine;
-  const auto backend = make_cpu_backend({program, engine.kernels(), engine.pool(), {kLogitRowsAtOnce}});
+  LINNET_ASSIGN(const auto backend,
+                make_cpu_backend({program, engine.kernels(), engine.pool(), {kLogitRowsAtOnce}}));
   std::vector<float> logits(kLogitRowsAtOnce * plan().vocabulary());
   for (size_t sample = 0; sample < samples_.size(); ++sample) {
     const Batch work = batch(sample);

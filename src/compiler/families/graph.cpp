@@ -12,7 +12,7 @@ struct Family {
   Result<Graph> (*build)(const Json&, const HasTensor&);
 };
 
-constexpr Family kFamilies[] = {{"llama", llama_graph}};
+constexpr Family kFamilies[] = {{"llama", llama_graph}, {"mistral", mistral_graph}};
 
 }  // namespace
 

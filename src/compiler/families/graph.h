@@ -46,5 +46,6 @@ Result<uint32_t> size_member(const Json& config, std::string_view key, uint32_t 
 
 // One for each family. `config` is the text model's.
 Result<Graph> llama_graph(const Json& config, const HasTensor& has_tensor);
+Result<Graph> mistral_graph(const Json& config, const HasTensor& has_tensor);
 
 }  // namespace linnet

@@ -87,9 +87,12 @@ Result<MixPlanner> MixPlanner::create(const Graph& graph, const CompileOptions& 
   planner.bits_ = preset.bits;
   for (const std::string& rule : options.tensors) LINNET_TRY(planner.pin(rule));
 
-  // Quantising adds a gain for each input and, to a table, a screen, a bias and three vectors.
+  // Quantising adds a gain for each input, two for each cache and, to a table, a screen, a bias and three
+  // vectors.
   const Tensor& head = plan.tensors[plan.head().table.rows];
   const auto vector_bytes = [](size_t length) { return coding_of(kRowsF32).matrix_bytes(1, length); };
+  for (const CacheShape& cache : plan.caches)
+    other_bytes += 2 * vector_bytes(size_t{cache.heads} * cache.head_size);
   planner.fixed_bytes_ =
       other_bytes + stored_bytes(head, kScreen) + vector_bytes(head.rows) + 4 * vector_bytes(head.columns);
   for (const Op& op : plan.ops) {

@@ -32,14 +32,14 @@ class MixPlanner {
   Mix usual_mix() const;
   // The mix with the least expected KL within the size, or within the bits that its type allows.
   Mix best_mix(const Sensitivities& sensitivities) const;
+  // Never less than the real file's.
+  uint64_t file_bytes(const Mix& mix) const;
 
  private:
   explicit MixPlanner(const Graph& graph) : graph_(&graph), pinned_(graph.plan.tensors.size()) {}
 
   Status pin(std::string_view rule);
   Mix with_pins(Mix mix) const;
-  // Never less than the real file's.
-  uint64_t file_bytes(const Mix& mix) const;
   // Raises, a step at a time, whichever tensor gains most for its bytes, while there are bytes to spend.
   void spend(Mix& mix, const Sensitivities& sensitivities, int64_t bytes) const;
   // What is left of bits_ and of size_to_match_.

@@ -55,6 +55,16 @@ struct Neon {
 using Sums = int32x4_t;
 // Four rows by four columns of weights, or 16 columns of one token.
 using Int8s = int8x16_t;
+
+// What the tiers' `Dot` for coded attention have in common.
+struct SignedCodeDot {
+  static constexpr size_t kRows = 6;
+  LINNET_INLINE static constexpr int offset(int) { return 0; }
+  LINNET_INLINE static Neon::Word look_up(Neon::Word table, Neon::Word indexes) {
+    return Neon::Word(vqtbl1q_u8(uint8x16_t(table), uint8x16_t(indexes)));
+  }
+};
+
 // The vectors of a quad.
 inline constexpr size_t kPanelVectors = kPanelRows / Neon::kLanes;
 

@@ -69,6 +69,27 @@ using S = Avx2;
 using Word = S::Word;
 using Pairs = S::Pairs;
 
+struct CodeDot {
+  static constexpr size_t kRows = 4;
+  // With an offset, 8-bit levels would saturate pmaddubsw. Their signs move to the other operand instead.
+  static constexpr int offset(int bits) { return bits == 8 ? 0 : 64; }
+
+  LINNET_INLINE static Word look_up(Word table, Word indexes) {
+    return Word(_mm256_shuffle_epi8(__m256i(table), __m256i(indexes)));
+  }
+  template <int kBits, size_t kQuad>
+  LINNET_INLINE static Word add(Word sums, Word levels, const uint8_t* x) {
+    Word four = Word{} + load<uint32_t>(x + 4 * kQuad);
+    if constexpr (kBits == 8) {
+      four = Word(_mm256_sign_epi8(__m256i(four), __m256i(levels)));
+      levels = Word(_mm256_abs_epi8(__m256i(levels)));
+    }
+    sums = S::dot_bytes<7>(sums, levels, four);
+    asm("" : "+x"(sums));  // Or g++ reorders the additions, and spills.
+    return sums;
+  }
+};
+
 constexpr size_t kRegisterTokens = 4;
 
 // One half (8 rows) of a block's multipliers.
@@ -231,5 +252,5 @@ struct Int8Matmul {
 }  // namespace linnet::simd
 
 linnet::Kernels linnet::avx2_kernels() {
-  return simd::make_table<simd::Avx2, simd::Int8Matmul>("avx2");
+  return simd::make_table<simd::Avx2, simd::Int8Matmul, simd::CodeDot>("avx2");
 }

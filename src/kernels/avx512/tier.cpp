@@ -58,6 +58,19 @@ using S = Avx512;
 using Word = S::Word;
 using Pairs [[gnu::vector_size(64)]] = uint16_t;
 
+struct CodeDot {
+  static constexpr size_t kRows = 6;
+  static constexpr int offset(int) { return 128; }
+
+  LINNET_INLINE static Word look_up(Word table, Word indexes) {
+    return Word(_mm512_shuffle_epi8(__m512i(table), __m512i(indexes)));
+  }
+  template <int kBits, size_t kQuad>
+  LINNET_INLINE static Word add(Word sums, Word levels, const uint8_t* x) {
+    return S::dot_bytes(sums, levels, Word{} + load<uint32_t>(x + 4 * kQuad));
+  }
+};
+
 // Calls use(quad, bytes) for a block's quads. With sub-scales a byte is the whole int8 weight plus 128;
 // without, it is the code.
 template <WeightType kType, typename Use>
@@ -264,5 +277,5 @@ struct Int8Matmul {
 }  // namespace linnet::simd
 
 linnet::Kernels linnet::avx512_kernels() {
-  return simd::make_table<simd::Avx512, simd::Int8Matmul>("avx512");
+  return simd::make_table<simd::Avx512, simd::Int8Matmul, simd::CodeDot>("avx512");
 }

@@ -3,6 +3,7 @@
 
 #include "kernels/arm/gemm.h"
 #include "kernels/arm/table.h"
+#include "kernels/simd/coded_attention.h"
 
 namespace linnet::simd::arm {
 namespace {
@@ -50,6 +51,13 @@ struct Sdot {
   LINNET_INLINE static void finish(GemmSums&) {}
 };
 
+struct SdotCodeDot : SignedCodeDot {
+  template <int kBits, size_t kQuad>
+  LINNET_INLINE static Neon::Word add(Neon::Word sums, Neon::Word levels, const uint8_t* x) {
+    return Neon::Word(vdotq_laneq_s32(Sums(sums), Int8s(levels), get<Int8s>(x + kQuad / 4 * 16), kQuad % 4));
+  }
+};
+
 template <WeightType kType>
 struct Int8Matmul {
   static void run(const MatmulTile& tile) {
@@ -61,6 +69,10 @@ struct Int8Matmul {
 };
 
 }  // namespace
+
+void attend_codes_by_sdot(const AttentionSpan& span) {
+  CodedAttention<Neon, SdotCodeDot>::attend(span);
+}
 
 void sweep_by_sdot(WeightType type, const MatmulTile& tile) {
   unroll<kWeightTypes>([&](auto index) LINNET_LAMBDA {

@@ -57,6 +57,18 @@ struct Smlal {
   }
 };
 
+struct SmlalCodeDot : SignedCodeDot {
+  template <int kBits, size_t kQuad>
+  LINNET_INLINE static Neon::Word add(Neon::Word sums, Neon::Word levels, const uint8_t* x) {
+    const auto four = Int8s(vdupq_laneq_s32(get<int32x4_t>(x + kQuad / 4 * 16), kQuad % 4));
+    const int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(Int8s(levels)), vget_low_s8(four)),
+                                       vmull_high_s8(Int8s(levels), four));
+    Sums total = vpadalq_s16(Sums(sums), pairs);
+    pin_sum(total);
+    return Neon::Word(total);
+  }
+};
+
 template <WeightType kType>
 struct Int8Matmul {
   static void run(const MatmulTile& tile) { sweep<Smlal, kType>(tile); }
@@ -66,5 +78,5 @@ struct Int8Matmul {
 }  // namespace linnet::simd::arm
 
 linnet::Kernels linnet::neon_kernels() {
-  return simd::make_table<simd::arm::Neon, simd::arm::Int8Matmul>("neon");
+  return simd::make_table<simd::arm::Neon, simd::arm::Int8Matmul, simd::arm::SmlalCodeDot>("neon");
 }

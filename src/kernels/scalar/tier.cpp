@@ -7,6 +7,8 @@
 
 #include "base/bytes.h"
 #include "base/half.h"
+#include "kernels/coded_tiles.h"
+#include "kernels/head_codec.h"
 #include "kernels/packing.h"
 #include "kernels/tiers.h"
 
@@ -127,33 +129,61 @@ void rope(const float* in, size_t head_size, const float* angles, size_t pairs, 
   for (size_t i = 2 * pairs; i < head_size; ++i) out[i] = in[i] * scale;
 }
 
-template <CacheType kType>
+void rotate_head(const float* in, size_t count, const HeadRotation& how, float* out) {
+  constexpr size_t kBlock = HeadRotation::kBlock;
+  const size_t blocks = divide_up(count, kBlock), width = blocks * kBlock;
+  for (size_t i = 0; i < width; ++i)
+    out[i] = i >= count ? 0 : how.gain ? in[i] * load<float>(how.gain + 4 * i) : in[i];
+  for (size_t round = 0; round < 2; ++round) {
+    const float* signs = how.signs + (how.inverse ? 1 - round : round) * width;
+    float turned[kMaxHeadSize];
+    for (size_t i = 0; i < width; ++i) turned[i] = how.inverse ? out[i] : out[i] * signs[i];
+    for (size_t distance = 1; distance < kBlock; distance *= 2) {
+      for (size_t i = 0; i < width; ++i) {
+        if (!(i & distance))
+          turned[i] += std::exchange(turned[i + distance], turned[i] - turned[i + distance]);
+      }
+    }
+    for (size_t i = 0; i < width; ++i) {
+      float sum = 0;
+      for (size_t block = 0; block < blocks; ++block)
+        sum += how.mixer[i / kBlock * blocks + block] * turned[block * kBlock + i % kBlock];
+      out[i] = how.inverse ? sum * signs[i] : sum;
+    }
+  }
+}
+
+void subtract_halves(const float* in, const uint8_t* halves, size_t count, float* out) {
+  for (size_t i = 0; i < count; ++i) out[i] = in[i] - half_to_float(load<uint16_t>(halves + 2 * i));
+}
+
+template <CacheKind kType>
 void put(uint8_t* elements, size_t index, float value) {
-  if constexpr (kType == CacheType::kF32) {
+  if constexpr (kType == CacheKind::kF32) {
     store(elements + 4 * index, value);
   } else {
     store(elements + 2 * index, float_to_half(value));
   }
 }
 
-template <CacheType kType>
+template <CacheKind kType>
 float get(const uint8_t* elements, size_t index) {
-  return kType == CacheType::kF32 ? load<float>(elements + 4 * index)
+  return kType == CacheKind::kF32 ? load<float>(elements + 4 * index)
                                   : half_to_float(load<uint16_t>(elements + 2 * index));
 }
 
-template <CacheType kType>
+template <CacheKind kType>
 void cache_store(const float* key, const float* value, size_t head_size, size_t slot, uint8_t* tile) {
-  const CacheTile shape = CacheTile::of(kType, head_size);
+  const FloatTile shape = FloatTile::of(kType, head_size);
   for (size_t i = 0; i < head_size; ++i) {
     put<kType>(tile, i * kTileTokens + slot, key[i]);
     put<kType>(tile + shape.values_offset(), slot * shape.padded_head() + i, value[i]);
   }
 }
 
-template <CacheType kType>
+template <CacheKind kType>
 void attend(const AttentionSpan& span) {
-  const CacheTile shape = CacheTile::of(kType, span.head_size);
+  const FloatTile shape = FloatTile::of(kType, span.head_size);
   for (size_t row = 0; row < span.rows; ++row) {
     const auto [first, end] = span.visible[row];
     float weights[kSpanTokens];
@@ -251,8 +281,12 @@ Kernels scalar_kernels() {
       .scale = scale,
       .scale_add = scale_add,
       .rope = rope,
-      .cache_store = {cache_store<CacheType::kF32>, cache_store<CacheType::kF16>},
-      .attend = {attend<CacheType::kF32>, attend<CacheType::kF16>},
+      .rotate_head = rotate_head,
+      .subtract_halves = subtract_halves,
+      .cache_store = {cache_store<CacheKind::kF32>, cache_store<CacheKind::kF16>},
+      .attend = {attend<CacheKind::kF32>, attend<CacheKind::kF16>},
+      .compress_tile = compress_tile,
+      .attend_codes = attend_by_decoding,
       .bucket_maxima = bucket_maxima,
       .select_at_least = select_at_least,
       .sum_exp = sum_exp,

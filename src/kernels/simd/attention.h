@@ -4,13 +4,13 @@
 
 namespace linnet::simd {
 
-template <typename S, CacheType kType>
+template <typename S, CacheKind kType>
 void cache_store(const float* key, const float* value, size_t head_size, size_t slot, uint8_t* tile) {
-  const CacheTile shape = CacheTile::of(kType, head_size);
-  constexpr size_t kElement = CacheTile::of(kType, 0).element_bytes;
+  const FloatTile shape = FloatTile::of(kType, head_size);
+  constexpr size_t kElement = FloatTile::of(kType, 0).element_bytes;
   const auto convert = [&](const float* from, size_t i, uint8_t* to) LINNET_LAMBDA {
     const auto floats = get_some<S>(from + i, head_size - i);
-    if constexpr (kType == CacheType::kF32) {
+    if constexpr (kType == CacheKind::kF32) {
       put(to, floats);
     } else {
       S::store_halves(to, S::min(splat<S>(65504), S::max(splat<S>(-65504), floats)));
@@ -26,6 +26,16 @@ void cache_store(const float* key, const float* value, size_t head_size, size_t 
   }
 }
 
+// The scores of the slots from `first` on, with -infinity for those that the query does not see.
+template <typename S>
+LINNET_INLINE typename S::Float mask_scores(typename S::Float scores, size_t first,
+                                            AttentionSpan::Visible visible) {
+  const auto slots = lane_indexes<S>() + static_cast<int32_t>(first);
+  const auto seen =
+      (slots >= static_cast<int32_t>(visible.first)) & (slots < static_cast<int32_t>(visible.end));
+  return seen ? scores : splat<S>(-kInfinity);
+}
+
 // Turns scores [first, end) into weights, with zero for those that the query does not see. Those zeros change
 // no sum, which is why a query's result does not depend on its neighbours.
 template <typename S>
@@ -36,10 +46,7 @@ LINNET_INLINE void weigh_scores(float* scores, size_t first, size_t end, Attenti
   for (size_t i = first; i < end; i += S::kLanes) {
     Float score = get<Float>(scores + i);
     if (i < visible.first || i + S::kLanes > visible.end) {
-      const auto slots = lane_indexes<S>() + static_cast<int32_t>(i);
-      const auto seen =
-          (slots >= static_cast<int32_t>(visible.first)) & (slots < static_cast<int32_t>(visible.end));
-      score = seen ? score : splat<S>(-kInfinity);
+      score = mask_scores<S>(score, i, visible);
       put(scores + i, score);
     }
     largest = S::max(score, largest);
@@ -55,10 +62,10 @@ LINNET_INLINE void weigh_scores(float* scores, size_t first, size_t end, Attenti
   extras[AttentionSpan::kWeightSum] = lane_sum(sums);
 }
 
-template <typename S, CacheType kType>
+template <typename S, CacheKind kType>
 void attend(const AttentionSpan& span) {
-  constexpr bool kHalves = kType == CacheType::kF16;
-  const CacheTile shape = CacheTile::of(kType, span.head_size);
+  constexpr bool kHalves = kType == CacheKind::kF16;
+  const FloatTile shape = FloatTile::of(kType, span.head_size);
   const size_t padded = shape.padded_head(), result_stride = padded + AttentionSpan::kExtraFloats;
   alignas(64) float scores[kProductRows * kSpanTokens];
   for (size_t row = 0; row < span.rows; row += kProductRows) {

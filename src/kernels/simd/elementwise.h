@@ -4,13 +4,12 @@
 
 namespace linnet::simd {
 
-template <typename S, size_t kDistance = 1>
-LINNET_INLINE void rotate_block(typename S::Float* block) {
+// The Walsh-Hadamard transform of kSize floats, which multiplies their length by sqrt(kSize).
+template <typename S, size_t kSize, size_t kDistance = 1>
+LINNET_INLINE void hadamard(typename S::Float* block) {
   using Float = typename S::Float;
-  unroll<kBlockColumns / S::kLanes>([&](auto i) LINNET_LAMBDA {
-    if constexpr (kDistance == kBlockColumns) {
-      block[i] *= 0.125f;
-    } else if constexpr (kDistance < S::kLanes) {
+  unroll<kSize / S::kLanes>([&](auto i) LINNET_LAMBDA {
+    if constexpr (kDistance < S::kLanes) {
       const Float signs = (lane_indexes<S>() & int{kDistance}) == 0 ? splat<S>(1) : splat<S>(-1);
       block[i] = S::fma(block[i], signs, swap_lanes<kDistance>(block[i]));
     } else if constexpr ((i.value & kDistance / S::kLanes) == 0) {
@@ -19,7 +18,68 @@ LINNET_INLINE void rotate_block(typename S::Float* block) {
       block[i + kDistance / S::kLanes] = a - b;
     }
   });
-  if constexpr (kDistance < kBlockColumns) rotate_block<S, 2 * kDistance>(block);
+  if constexpr (2 * kDistance < kSize) hadamard<S, kSize, 2 * kDistance>(block);
+}
+
+// `blocks` is a Constant for the common head sizes, whose vectors then stay in registers.
+template <typename S, size_t kMostBlocks, typename Count>
+LINNET_INLINE void rotate_blocks(const float* in, size_t count, const HeadRotation& how, Count blocks,
+                                 float* out) {
+  using Float = typename S::Float;
+  constexpr size_t kVectors = HeadRotation::kBlock / S::kLanes;
+  const auto for_blocks = [&](const auto& body) LINNET_LAMBDA {
+    if constexpr (requires { Count::value; }) {
+      unroll<Count::value>(body);
+    } else {
+      for (size_t block = 0; block < blocks; ++block) body(block);
+    }
+  };
+  const auto for_vectors = [&](const auto& body) LINNET_LAMBDA {
+    for_blocks([&](size_t block) LINNET_LAMBDA {
+      unroll<kVectors>([&](size_t i) LINNET_LAMBDA { body(block * kVectors + i); });
+    });
+  };
+  const auto fetch = [&](const void* floats, size_t i) LINNET_LAMBDA {
+    if constexpr (requires { Count::value; })
+      return get<Float>(static_cast<const uint8_t*>(floats) + i * sizeof(Float));
+    const size_t at = lesser(i * S::kLanes, count);
+    return get_some<S>(static_cast<const uint8_t*>(floats) + 4 * at, count - at);
+  };
+  Float values[kMostBlocks * kVectors], turned[kMostBlocks * kVectors];
+  for_vectors([&](size_t i) LINNET_LAMBDA { values[i] = fetch(in, i); });
+  if (how.gain) for_vectors([&](size_t i) LINNET_LAMBDA { values[i] *= fetch(how.gain, i); });
+  for (size_t round = 0; round < 2; ++round) {
+    const float* signs = how.signs + (how.inverse ? 1 - round : round) * blocks * HeadRotation::kBlock;
+    const auto flip = [&](size_t i) LINNET_LAMBDA { values[i] *= get<Float>(signs + i * S::kLanes); };
+    if (!how.inverse) for_vectors(flip);
+    for_blocks([&](size_t block)
+                   LINNET_LAMBDA { hadamard<S, HeadRotation::kBlock>(values + block * kVectors); });
+    for_vectors([&](size_t i) LINNET_LAMBDA { turned[i] = values[i]; });
+    for_vectors([&](size_t i) LINNET_LAMBDA {
+      Float sum = {};
+      for_blocks([&](size_t other) LINNET_LAMBDA {
+        sum = S::fma(turned[other * kVectors + i % kVectors],
+                     splat<S>(how.mixer[i / kVectors * blocks + other]), sum);
+      });
+      values[i] = sum;
+    });
+    if (how.inverse) for_vectors(flip);
+  }
+  for_vectors([&](size_t i) LINNET_LAMBDA { put(out + i * S::kLanes, values[i]); });
+}
+
+template <typename S>
+void rotate_head(const float* in, size_t count, const HeadRotation& how, float* out) {
+  constexpr size_t kBlock = HeadRotation::kBlock;
+  if (count == 2 * kBlock) return rotate_blocks<S, 2>(in, count, how, Constant<2>(), out);
+  if (count == 4 * kBlock) return rotate_blocks<S, 4>(in, count, how, Constant<4>(), out);
+  rotate_blocks<S, kMaxHeadSize / kBlock>(in, count, how, divide_up(count, kBlock), out);
+}
+
+template <typename S>
+void subtract_halves(const float* in, const uint8_t* halves, size_t count, float* out) {
+  for (size_t i = 0; i < count; i += S::kLanes)
+    put(out + i, get<typename S::Float>(in + i) - S::load_halves(halves + 2 * i));
 }
 
 template <typename S>
@@ -58,13 +118,16 @@ void transform(const float* in, size_t count, const InputTransform& how, float* 
     unroll<kVectors>([&](size_t i) LINNET_LAMBDA { block[i] = fetch(in, i) * factor; });
     if (how.gain) unroll<kVectors>([&](size_t i) LINNET_LAMBDA { block[i] *= fetch(how.gain, i); });
     if (how.shift) unroll<kVectors>([&](size_t i) LINNET_LAMBDA { block[i] -= fetch(how.shift, i); });
-    if (how.rotate) rotate_block<S>(block);
+    if (how.rotate) {
+      hadamard<S, kBlockColumns>(block);
+      unroll<kVectors>([&](size_t i) LINNET_LAMBDA { block[i] *= 0.125f; });
+    }
     unroll<kVectors>([&](size_t i) LINNET_LAMBDA { put(out + first + i * S::kLanes, block[i]); });
   });
 }
 
 template <typename S>
-void quantize(const float* in, size_t columns, uint8_t* row) {
+LINNET_INLINE void quantize_inline(const float* in, size_t columns, uint8_t* row) {
   using Int = typename S::Int;
   Int magnitudes = {};  // Compared as integers, NaN is the largest of all.
   for (size_t i = 0; i < columns; i += S::kLanes) {
@@ -89,6 +152,11 @@ void quantize(const float* in, size_t columns, uint8_t* row) {
   }
   store(row + Int8Row::kScale, largest / 127);
   store(row + Int8Row::kSum, total);
+}
+
+template <typename S>
+void quantize(const float* in, size_t columns, uint8_t* row) {
+  quantize_inline<S>(in, columns, row);
 }
 
 template <typename S>

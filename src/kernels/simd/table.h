@@ -2,14 +2,16 @@
 
 #include "kernels/simd/attention.h"
 #include "kernels/simd/blake2b.h"
+#include "kernels/simd/coded_attention.h"
+#include "kernels/simd/compression.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/float_matmul.h"
 #include "kernels/simd/selection.h"
 
 namespace linnet::simd {
 
-// A tier's table: this folder's kernels over S, and the tier's own Int8Matmul<type>::run.
-template <typename S, template <WeightType> typename Int8Matmul>
+// A tier's table: this folder's kernels over S, and the tier's own Int8Matmul<type>::run and Dot.
+template <typename S, template <WeightType> typename Int8Matmul, typename Dot>
 Kernels make_table(const char* name) {
   Kernels kernels = {
       .name = name,
@@ -19,8 +21,12 @@ Kernels make_table(const char* name) {
       .scale = scale<S>,
       .scale_add = scale_add<S>,
       .rope = rope<S>,
-      .cache_store = {cache_store<S, CacheType::kF32>, cache_store<S, CacheType::kF16>},
-      .attend = {attend<S, CacheType::kF32>, attend<S, CacheType::kF16>},
+      .rotate_head = rotate_head<S>,
+      .subtract_halves = subtract_halves<S>,
+      .cache_store = {cache_store<S, CacheKind::kF32>, cache_store<S, CacheKind::kF16>},
+      .attend = {attend<S, CacheKind::kF32>, attend<S, CacheKind::kF16>},
+      .compress_tile = compress_tile<S>,
+      .attend_codes = CodedAttention<S, Dot>::attend,
       .bucket_maxima = bucket_maxima<S>,
       .select_at_least = select_at_least<S>,
       .sum_exp = sum_exp<S>,

@@ -1,0 +1,77 @@
+#include "api/handles.h"
+#include "engine/evaluator.h"
+
+using namespace linnet;
+
+Result<SessionOptions> linnet::session_options_of(const linnet_session_options* options) {
+  LINNET_ASSIGN(const auto given, read_struct(options, "linnet_session_options"));
+  if (given.overflow > LINNET_OVERFLOW_ROLL)
+    return fail(ErrorCode::kInvalidArgument, "there is no overflow setting ", given.overflow);
+  SessionOptions wanted = {.context = given.context,
+                           .batch = given.batch,
+                           .rolls = given.overflow == LINNET_OVERFLOW_ROLL,
+                           .float_activations = given.float_activations,
+                           .whole_head = given.whole_head};
+  if (given.cache) wanted.cache = given.cache;
+  return wanted;
+}
+
+linnet_memory_use linnet::memory_use_of(const Engine& engine, const Plan& plan, const Fit& fit) {
+  linnet_memory_use use = {.size = sizeof use,
+                           .budget_bytes = engine.budget().limit(),
+                           .peak_bytes = fit.peak_bytes(),
+                           .weight_bytes = fit.weight_bytes,
+                           .cache_bytes = fit.cache_bytes,
+                           .work_bytes = fit.work_bytes,
+                           .bytes_per_token = bytes_per_token(plan, fit.options.whole_head),
+                           .context = static_cast<uint32_t>(fit.options.context),
+                           .longest_context = static_cast<uint32_t>(fit.longest_context)};
+  fit.options.cache.copy(use.cache, sizeof use.cache - 1);
+  return use;
+}
+
+Status linnet::fit_unloaded(linnet_engine* engine, const Program& program, const TextSettings& text,
+                            uint64_t file_bytes, const linnet_session_options* options,
+                            linnet_memory_use* use) {
+  LINNET_TRY(require_sized(use, "linnet_memory_use"));
+  LINNET_ASSIGN(const SessionOptions asked, session_options_of(options));
+  const Footprint footprint = Footprint::of(program.plan, file_bytes, engine->engine->streams_weights());
+  LINNET_ASSIGN(const Fit fit, fit_session(*engine->engine, {program, text, footprint, false}, asked));
+  write_struct(memory_use_of(*engine->engine, program.plan, fit), use);
+  return {};
+}
+
+namespace {
+
+Status fit_file(linnet_engine* engine, const Result<File>& file, uint64_t offset, uint64_t length,
+                const linnet_session_options* options, linnet_memory_use* use) {
+  LINNET_TRY(require_pointer(engine, "engine"));
+  LINNET_TRY(file);
+  LINNET_ASSIGN(
+      const Container container,
+      Container::open_directory(*file, offset, length, {.any_signer = true}, engine->engine->pool()));
+  return fit_unloaded(engine, container.program(), container.text(), container.bytes().size(), options, use);
+}
+
+}  // namespace
+
+linnet_status linnet_fit(linnet_engine* engine, const char* path, const linnet_session_options* options,
+                         linnet_memory_use* use, linnet_error* error) {
+  return guarded(error, [&]() -> Status {
+    LINNET_TRY(require_pointer(path, "path"));
+    return fit_file(engine, File::open(path), 0, 0, options, use);
+  });
+}
+
+linnet_status linnet_fit_descriptor(linnet_engine* engine, int descriptor, uint64_t offset, uint64_t length,
+                                    const linnet_session_options* options, linnet_memory_use* use,
+                                    linnet_error* error) {
+  return guarded(error,
+                 [&] { return fit_file(engine, File::borrow(descriptor), offset, length, options, use); });
+}
+
+void linnet_engine_release_memory(linnet_engine* engine, linnet_memory_pressure pressure) {
+  if (!engine) return;
+  release_memory(*engine->engine, pressure == LINNET_PRESSURE_MODERATE ? MemoryPressure::kModerate
+                                                                       : MemoryPressure::kCritical);
+}

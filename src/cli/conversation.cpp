@@ -1,0 +1,74 @@
+#include "cli/conversation.h"
+
+#include "base/json.h"
+#include "store/system.h"
+
+namespace linnet::cli {
+
+Result<Conversation> Conversation::open(const RunOptions& options, linnet_session* session) {
+  Conversation conversation(options, session);
+  if (!options.session.empty() && is_present(options.session)) {
+    linnet_text note = {};
+    LINNET_TRY(call(linnet_session_restore, session, options.session.c_str(), &note));
+    LINNET_TRY(within(options.session, conversation.read_note(as_view(note))));
+  }
+  if (options.system) conversation.system_ = options.system;
+  return conversation;
+}
+
+Status Conversation::read_note(std::string_view note) {
+  if (note.empty()) return {};
+  const Result<Json> stored = parse_json(note);
+  const Json* messages = stored.ok() ? find_member(*stored, "messages") : nullptr;
+  if (!messages || !messages->is_array())
+    return fail(ErrorCode::kUnsupported,
+                "another program saved this session, with a note that would be lost");
+  for (const Json& message : *messages) {
+    LINNET_ASSIGN(std::string role, member<std::string>(message, "role"));
+    LINNET_ASSIGN(std::string content, member<std::string>(message, "content"));
+    if (role == "system") {
+      system_ = std::move(content);
+    } else {
+      turns_.push_back({std::move(role), std::move(content)});
+    }
+  }
+  return {};
+}
+
+Status Conversation::save() const {
+  if (options_->session.empty()) return {};
+  Json messages = Json::array();
+  if (system_) messages.push_back({{"role", "system"}, {"content", *system_}});
+  for (const Message& turn : turns_) messages.push_back({{"role", turn.role}, {"content", turn.content}});
+  return call(linnet_session_save, session_, options_->session.c_str(),
+              as_text(dump_json({{"messages", messages}})));
+}
+
+std::vector<Message> Conversation::followed_by(const std::string& message) const {
+  std::vector<Message> all = turns_;
+  if (system_) all.insert(all.begin(), {"system", *system_});
+  all.push_back({"user", message});
+  return all;
+}
+
+Status Conversation::add(const std::string& message, const Answer& answer) {
+  // An answer that was stopped stays as far as it got, since the user has read that much.
+  if (!options_->raw && (!answer.text.empty() || !answer.cancelled())) {
+    turns_.push_back({"user", message});
+    turns_.push_back({"assistant", answer.text});
+  }
+  return save();
+}
+
+Status Conversation::set_system(std::optional<std::string> text) {
+  system_ = std::move(text);
+  return save();
+}
+
+Status Conversation::clear() {
+  turns_.clear();
+  LINNET_TRY(call(linnet_session_reset, session_));
+  return save();
+}
+
+}  // namespace linnet::cli

@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include "api/handles.h"
+#include "base/json.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/models.h"
+#include "cli/progress_display.h"
+#include "compiler/forecast.h"
+#include "platform/bandwidth.h"
+#include "store/hub.h"
+#include "store/system.h"
+
+namespace linnet::cli {
+namespace {
+
+Result<Forecast> forecast_source(const Home& home, const FitOptions& options) {
+  const std::string& name = options.model;
+  if (is_present(name))
+    return forecast_model(is_folder(name) ? Path(name) / "config.json" : Path(name), options.weights);
+  if (!is_hub_name(name) || name.ends_with(".json")) {
+    return fail(ErrorCode::kNotFound, "there is no file, folder or installed model named \"", name,
+                "\", and it is not a Hugging Face name such as owner/model");
+  }
+  const ProgressDisplay display;
+  Forecast forecast;
+  LINNET_TRY(with_hub_config(home, name, display.callback(), [&](const Path& config) -> Status {
+    LINNET_ASSIGN(forecast, forecast_model(config, options.weights));
+    return {};
+  }));
+  return forecast;
+}
+
+std::optional<Path> compiled_model(const Home& home, const std::string& name) {
+  if (means_model_file(name)) return name.ends_with(".json") ? std::nullopt : std::optional<Path>(name);
+  return is_present(Path(name) / "config.json") ? std::nullopt : installed_model(home, name);
+}
+
+Status print_fit(const linnet_memory_use& use, double bandwidth, bool estimated, bool json) {
+  const auto rate = [&](uint64_t bytes) { return bandwidth / static_cast<double>(bytes); };
+  const double at_first = rate(use.bytes_per_token), when_full = rate(use.bytes_per_token + use.cache_bytes);
+  if (json) {
+    return print_json({{"peak_bytes", use.peak_bytes},
+                       {"cache_bytes", use.cache_bytes},
+                       {"context", use.context},
+                       {"cache", std::string(use.cache)},
+                       {"longest_context", use.longest_context},
+                       {"budget_bytes", use.budget_bytes},
+                       {"weight_bytes", use.weight_bytes},
+                       {"work_bytes", use.work_bytes},
+                       {"bytes_per_token", use.bytes_per_token},
+                       {"bandwidth_gbps", bandwidth / 1e9},
+                       {"decode_tps_limit", at_first},
+                       {"decode_tps_limit_when_full", when_full},
+                       {"estimated", estimated}});
+  }
+  return print(fmt::format(
+      "context          {} tokens, with the {} cache\n"
+      "peak memory      {} of a budget of {}\n"
+      "  weights        {}{}\n"
+      "  cache          {}\n"
+      "  all the rest   {}\n"
+      "longest context  {} tokens\n"
+      "read per token   {} of weights, and the cache as it fills\n"
+      "decode           at most {:.1f} tokens/s, and {:.1f} when full, at the {:.1f} GB/s measured here\n",
+      use.context, use.cache, format_bytes(use.peak_bytes), format_bytes(use.budget_bytes),
+      format_bytes(use.weight_bytes), estimated ? ", estimated from config.json" : "",
+      format_bytes(use.cache_bytes), format_bytes(use.peak_bytes - use.weight_bytes - use.cache_bytes),
+      use.longest_context, format_bytes(use.bytes_per_token), at_first, when_full, bandwidth / 1e9));
+}
+
+}  // namespace
+
+Status execute(const FitOptions& options) {
+  LINNET_ASSIGN(const Home home, Home::locate());
+  LINNET_ASSIGN(const EngineHandle engine, create_engine(options.runtime));
+  linnet_memory_use use = {.size = sizeof use};
+  const std::optional<Path> path = options.weights.empty() || means_model_file(options.model)
+                                       ? compiled_model(home, options.model)
+                                       : std::nullopt;
+  if (path && !options.weights.empty())
+    return fail(ErrorCode::kInvalidArgument, "--weights is for a source, and ", options.model,
+                " is compiled already");
+  if (path) {
+    LINNET_ASSIGN(use, fit_model(engine.get(), *path, options.runtime));
+  } else {
+    LINNET_ASSIGN(const Forecast forecast, forecast_source(home, options));
+    const linnet_session_options settings = session_settings(options.runtime);
+    LINNET_TRY(
+        fit_unloaded(engine.get(), forecast.program, forecast.text, forecast.file_bytes, &settings, &use));
+  }
+  ThreadPool pool(linnet_engine_threads(engine.get()));
+  LINNET_ASSIGN(const double bandwidth, measure_read_bandwidth(pool));
+  return print_fit(use, bandwidth, !path, options.json);
+}
+
+}  // namespace linnet::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "format/directory.h"
+
+namespace linnet {
+
+// What compiling would give, as far as memory and speed go. Its tensors have sizes and places, but no data.
+struct Forecast {
+  Program program;
+  TextSettings text;
+  uint64_t file_bytes = 0;
+};
+
+// From a config.json alone. `weights` is as CompileOptions has it. The tokenizer's size is an estimate.
+Result<Forecast> forecast_model(const Path& config_file, const std::string& weights);
+
+}  // namespace linnet

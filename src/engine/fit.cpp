@@ -1,0 +1,135 @@
+#include "engine/fit.h"
+
+#include <algorithm>
+
+#include "backends/cpu/cpu_backend.h"
+#include "cache/cache_types.h"
+
+namespace linnet {
+namespace {
+
+constexpr size_t kDefaultContext = 4096, kShortestChosenContext = 256, kMaxContext = size_t{1} << 20;
+constexpr size_t kDefaultBatch = 256, kMaxBatch = 4096;
+
+// Best first. Only a context that the caller asked for is worth the last three.
+constexpr const char* kAutomaticCaches[] = {"q8", "k4v4", "k4v3", "k3v3", "k3v2", "k2v2"};
+constexpr size_t kMildCaches = 3;
+
+// The logits, and the sampler's copies and lists.
+constexpr uint64_t kBytesPerVocabularyToken = 28;
+// The sequence and its page tables, and rendering and tokenising a prompt that fills the context.
+constexpr uint64_t kRequestBytes = uint64_t{512} << 10, kBytesPerContextToken = 128;
+
+class Fitter {
+ public:
+  Fitter(Engine& engine, const FitRequest& model, const SessionOptions& asked)
+      : engine_(engine),
+        model_(model),
+        asked_(asked),
+        other_bytes_(engine.budget().used() - (model.loaded ? model.footprint.least_bytes : 0)) {}
+
+  Result<Fit> choose() const {
+    const size_t wanted = asked_.context ? asked_.context : std::min<size_t>(trained(), kDefaultContext);
+    std::span<const char* const> names = std::span(kAutomaticCaches).first(asked_.context ? 6 : kMildCaches);
+    const char* named = asked_.cache.c_str();
+    if (asked_.cache != "auto") names = {&named, 1};
+    std::vector<CacheType> types;
+    for (const char* name : names) {
+      LINNET_ASSIGN(types, parse_cache_types(name, plan().caches.size()));
+      if (const Fit fit = leanest_if_need_be(types, wanted); fits(fit)) return completed(fit);
+    }
+    const size_t least = asked_.context ? wanted : std::min(wanted, kShortestChosenContext);
+    const size_t longest = longest_context(types, wanted);
+    if (longest < least) return refusal(types, least, longest);
+    Fit fit = leanest_if_need_be(types, longest);
+    fit.shortened = true;
+    return completed(fit);
+  }
+
+ private:
+  const Plan& plan() const { return model_.program.plan; }
+  size_t trained() const { return std::min<size_t>(model_.text.trained_context, kMaxContext); }
+  bool fits(const Fit& fit) const { return fit.peak_bytes() <= engine_.budget().limit(); }
+
+  Fit measure(const std::vector<CacheType>& types, size_t context, size_t batch) const {
+    Fit fit = {asked_, types};
+    fit.options.context = context;
+    fit.options.batch = std::min(batch, context);
+    fit.other_bytes = other_bytes_;
+    fit.weight_bytes = model_.footprint.least_bytes;
+    fit.cache_bytes = Paging(plan().caches, types, fit.cache_limits()).bytes();
+    fit.work_bytes =
+        cpu_backend_bytes({model_.program, engine_.kernels(), engine_.pool(), fit.cpu_options()}) +
+        fit.options.batch * plan().arena_floats_per_token() * sizeof(float) +
+        plan().vocabulary() * kBytesPerVocabularyToken + kRequestBytes + context * kBytesPerContextToken;
+    return fit;
+  }
+
+  // A batch of one tile costs prefill about a tenth, and saves three quarters of the activations.
+  Fit leanest_if_need_be(const std::vector<CacheType>& types, size_t context) const {
+    const Fit usual = measure(types, context, asked_.batch ? asked_.batch : kDefaultBatch);
+    return fits(usual) || asked_.batch ? usual : measure(types, context, kTileTokens);
+  }
+
+  // `most` itself, or whole tiles; 0 if nothing fits.
+  size_t longest_context(const std::vector<CacheType>& types, size_t most) const {
+    if (fits(leanest_if_need_be(types, most))) return most;
+    size_t fitting = 0, too_many = divide_up(most, kTileTokens);
+    while (too_many - fitting > 1) {
+      const size_t tiles = (fitting + too_many) / 2;
+      (fits(leanest_if_need_be(types, tiles * kTileTokens)) ? fitting : too_many) = tiles;
+    }
+    return fitting * kTileTokens;
+  }
+
+  Fit completed(Fit fit) const {
+    fit.options.cache = name_of_cache_types(fit.cache_types);
+    fit.longest_context = longest_context(fit.cache_types, std::max(trained(), fit.options.context));
+    fit.weight_bytes +=
+        std::min(model_.footprint.streamed.bytes, engine_.budget().limit() - fit.peak_bytes());
+    return fit;
+  }
+
+  Error refusal(const std::vector<CacheType>& types, size_t context, size_t longest) const {
+    const Fit fit = leanest_if_need_be(types, context);
+    std::string ways = concat("a budget of ", divide_up(fit.peak_bytes(), size_t{1} << 20), " MiB");
+    if (longest > 0) ways += concat(", or a context of ", longest, " tokens");
+    const auto* smaller = std::ranges::find_if(kAutomaticCaches, [&](const char* name) {
+      return fits(leanest_if_need_be(*parse_cache_types(name, types.size()), context));
+    });
+    if (smaller != std::end(kAutomaticCaches)) ways += concat(", or the ", *smaller, " cache");
+    if (longest == 0) ways += ", or a smaller model";
+    if (longest == 0 && !engine_.streams_weights()) ways += "; or let the weights be streamed, which is slow";
+    return fail(ErrorCode::kOutOfMemory, name_budget(engine_), " is too small: a context of ", context,
+                " tokens with the ", name_of_cache_types(types), " cache needs ",
+                format_bytes(fit.peak_bytes()), " (weights ", format_bytes(fit.weight_bytes), ", cache ",
+                format_bytes(fit.cache_bytes), ", working memory ", format_bytes(fit.work_bytes),
+                ", already in use ", format_bytes(fit.other_bytes), "). What would fit: ", ways);
+  }
+
+  Engine& engine_;
+  const FitRequest& model_;
+  const SessionOptions& asked_;
+  const uint64_t other_bytes_;
+};
+
+}  // namespace
+
+Result<Fit> fit_session(Engine& engine, const FitRequest& model, const SessionOptions& asked) {
+  if (asked.batch > kMaxBatch)
+    return fail(ErrorCode::kLimit, "a batch of ", asked.batch, " tokens is past the limit of ", kMaxBatch);
+  const size_t limit =
+      model.text.context_is_limit ? std::min<size_t>(model.text.trained_context, kMaxContext) : kMaxContext;
+  if (asked.context > limit) {
+    return fail(ErrorCode::kLimit, "a context of ", asked.context, " tokens is past this model's limit of ",
+                limit);
+  }
+  return Fitter(engine, model, asked).choose();
+}
+
+std::string name_budget(const Engine& engine) {
+  return concat("the memory budget of ", format_bytes(engine.budget().limit()),
+                engine.budget_was_given() ? "" : " (a share of what is available, since none was given)");
+}
+
+}  // namespace linnet

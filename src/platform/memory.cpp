@@ -1,0 +1,50 @@
+#include "platform/memory.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "platform/system_files.h"
+
+namespace linnet {
+namespace {
+
+uint64_t room_in_group(const Path& folder) {
+  const auto count_in = [&](const char* version2, const char* version1) {
+    return leading_count(read_or_empty(folder / version2) + read_or_empty(folder / version1));
+  };
+  const uint64_t limit = count_in("memory.max", "memory.limit_in_bytes");
+  if (limit == 0) return UINT64_MAX;
+  uint64_t used = count_in("memory.current", "memory.usage_in_bytes");
+  const std::string statistics = read_or_empty(folder / "memory.stat");
+  for (const char* cached : {"active_file", "inactive_file"}) {
+    const auto with_children = named_count(statistics, concat("total_", cached));  // Version 1's name.
+    used -= std::min(used, with_children.value_or(named_count(statistics, cached).value_or(0)));
+  }
+  return limit - std::min(limit, used);
+}
+
+}  // namespace
+
+uint64_t available_memory(const Path& root) {
+  const auto kibibytes = named_count(read_or_empty(root / "proc/meminfo"), "MemAvailable");
+  uint64_t bytes = kibibytes ? *kibibytes * 1024 : sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
+  for (const Path& folder : cgroup_folders(root, "memory")) bytes = std::min(bytes, room_in_group(folder));
+  return bytes;
+}
+
+uint64_t peak_resident_bytes() {
+  // getrusage's figure survives exec, so it can be the launching program's.
+  if (const auto kibibytes = named_count(read_or_empty("/proc/self/status"), "VmHWM"))
+    return *kibibytes * 1024;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+#ifdef __APPLE__
+  return usage.ru_maxrss;
+#else
+  return usage.ru_maxrss * uint64_t{1024};
+#endif
+}
+
+}  // namespace linnet
