@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from rounds import (
     cpu_name,
     files_of,
     require_files,
+    run_json,
     set_page_cache,
     spread,
     summary,
@@ -34,12 +35,14 @@ Timer = Callable[[], float]
 class Workload:
     prompt: int
     generate: int
+    depth: int = 0
 
     def shortened(self) -> "Workload":
-        return Workload(self.prompt // 4, self.generate // 4)
+        return Workload(self.prompt // 4, self.generate // 4, self.depth // 4)
 
 
 PHASES = {"prefill": Workload(512, 0), "decode": Workload(0, 64)}
+LONG_PHASES = {"prefill": Workload(4096, 0), "decode": Workload(0, 64, 4096)}
 CONTENDER_SHARE = 0.85  # Of the best rate that any peer's setting showed in the short trial.
 
 
@@ -51,30 +54,47 @@ class Peer:
     command: str
     gguf: Path
     flash_attention: bool
+    cache: str
 
     @property
     def setting(self) -> str:
-        return f"{self.gguf.name}, flash attention {'on' if self.flash_attention else 'off'}"
+        return (
+            f"{self.gguf.name}, flash attention {'on' if self.flash_attention else 'off'}, {self.cache} cache"
+        )
 
     def time(self, work: Workload, threads: int) -> float:
         choice = ["-m", self.gguf, "-fa", int(self.flash_attention), "-t", threads]
-        sizes = ["-p", work.prompt, "-n", work.generate, "-r", 2]
-        report = run_json([*shlex.split(self.command), *choice, *sizes, "-o", "json"])
+        keys, _, values = self.cache.partition("/")
+        choice += ["-ctk", keys, "-ctv", values or keys]
+        sizes: list[Any] = ["-p", work.prompt, "-n", work.generate]
+        if work.depth and takes_depth(self.command):
+            sizes += ["-d", work.depth]
+        elif work.depth:
+            sizes = ["-p", 0, "-n", 0, "-gp", f"{work.depth},{work.generate}"]
+        report = run_json([*shlex.split(self.command), *choice, *sizes, "-r", 2, "-o", "json"])
         return float(report[0]["samples_ts"][1])  # The first is a whole warm-up, as Linnet has.
 
 
-def run_json(arguments: list[Any]) -> Any:
-    command = [str(argument) for argument in arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    starts = [at for at in (done.stdout.find("["), done.stdout.find("{")) if at >= 0]
-    if done.returncode != 0 or not starts:
-        sys.exit(f"{shlex.join(command)} failed:\n{done.stderr[-2000:]}")
-    return json.JSONDecoder().raw_decode(done.stdout[min(starts) :])[0]
+@cache
+def takes_depth(command: str) -> bool:
+    """ik_llama.cpp has another flag for decoding after a prompt."""
+    usage = subprocess.run([shlex.split(command)[0], "--help"], capture_output=True, text=True, check=False)
+    return "--n-depth" in usage.stdout
 
 
 def bench(command: str, model: Path, work: Workload, threads: int) -> Any:
     program, *flags = shlex.split(command)
-    sizes = ["--prompt", work.prompt, "--generate", work.generate, "--repeat", 1, "--rates-only"]
+    sizes = [
+        "--prompt",
+        work.prompt,
+        "--generate",
+        work.generate,
+        "--depth",
+        work.depth,
+        "--repeat",
+        1,
+        "--rates-only",
+    ]
     return run_json([program, "bench", model, *flags, *sizes, "--threads", threads, "--json"])
 
 
@@ -104,12 +124,14 @@ def contenders(trial: dict[Peer, float]) -> list[Peer]:
 
 
 def compare_phase(args: argparse.Namespace, model: Path, prefix: str, phase: str) -> dict[str, Any]:
-    work = PHASES[phase]
+    work = (LONG_PHASES if args.long else PHASES)[phase]
     peers = [
-        Peer(name, command, Path(f"{prefix}{kind}.gguf"), flash)
+        Peer(name, command, Path(f"{prefix}{kind}.gguf"), flash, kept)
         for name, command in args.peer
         for kind in args.types
+        for kept in args.caches
         for flash in (True, False)
+        if flash or kept.endswith("f16")  # Quantised values need flash attention.
     ]
     trial = {peer: peer.time(work.shortened(), args.threads) for peer in peers}
     timers: dict[tuple[str, str], Timer] = {
@@ -159,6 +181,8 @@ def parse_options() -> argparse.Namespace:
     add("--peer", nargs=2, metavar=("NAME", "COMMAND"), help="a llama-bench, and any flags for it", **many)
     add("--linnet", default="build/release/bin/linnet", help="the program, and any flags for bench")
     add("--types", nargs="+", default=PEER_TYPES)
+    add("--caches", nargs="+", default=["f16"], help="the peers' cache types to try, as q8_0 or KEYS/VALUES")
+    add("--long", action="store_true", help="prefill 4,096 tokens, and decode at that depth")
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=5)
     add("--busy-core", action="store_true", help="also decode while another process keeps a core busy")

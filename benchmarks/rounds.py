@@ -1,9 +1,13 @@
-"""What the timing scripts share: the files that they read, readings taken in turn, and their summary."""
+"""What the benchmark scripts share: running programs, the files that they read, readings taken in turn, and their summary."""
 
 import argparse
+import json
 import os
 import platform
+import shlex
 import statistics
+import subprocess
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +16,15 @@ OURS = "Linnet"
 PEER_TYPES = ("Q4_0", "Q4_K_M", "IQ4_XS")
 
 Key = TypeVar("Key")
+
+
+def run_json(arguments: list[Any], stdin: str = "") -> Any:
+    command = [str(argument) for argument in arguments]
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+    starts = [at for at in (done.stdout.find("["), done.stdout.find("{")) if at >= 0]
+    if done.returncode != 0 or not starts:
+        sys.exit(f"{shlex.join(command)} failed:\n{done.stderr[-2000:]}")
+    return json.JSONDecoder().raw_decode(done.stdout[min(starts) :])[0]
 
 
 def alternate(timers: Mapping[Key, Callable[[], float]], rounds: int) -> dict[Key, list[float]]:

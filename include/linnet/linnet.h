@@ -220,6 +220,9 @@ LINNET_API linnet_status linnet_session_reset(linnet_session* session, linnet_er
 /* Forgets all but its first `token_count` tokens, counting those that were dropped. */
 LINNET_API linnet_status linnet_session_rewind(linnet_session* session, size_t token_count,
                                                linnet_error* error);
+/* Says that later calls will leave out what has been dropped, so that an endless chat need not keep its past.
+ */
+LINNET_API linnet_status linnet_session_forget_dropped(linnet_session* session, linnet_error* error);
 /* The tokens that it holds, without those that were dropped. Fills `tokens` as linnet_tokenize does. */
 LINNET_API linnet_status linnet_session_tokens(linnet_session* session, linnet_token* tokens, size_t capacity,
                                                size_t* count, linnet_error* error);
@@ -230,8 +233,9 @@ LINNET_API linnet_status linnet_session_fork(linnet_session* session, linnet_ses
  * MiB. */
 LINNET_API linnet_status linnet_session_save(linnet_session* session, const char* path, linnet_text note,
                                              linnet_error* error);
-/* Takes on a session that was saved with the same model. From another cache type only the tokens are taken,
- * with a warning in the log. `note` may be NULL, and lives until the next restore or the session's close. */
+/* Takes on a session that was saved with the same model. If its cache does not suit this session, the log
+ * gets a warning and the next call evaluates the text again. `note` may be NULL, and lives until the next
+ * restore or the session's close. */
 LINNET_API linnet_status linnet_session_restore(linnet_session* session, const char* path, linnet_text* note,
                                                 linnet_error* error);
 LINNET_API uint32_t linnet_session_context(const linnet_session* session);

@@ -36,6 +36,8 @@ Status linnet::fit_unloaded(linnet_engine* engine, const Program& program, const
   LINNET_TRY(require_sized(use, "linnet_memory_use"));
   LINNET_ASSIGN(const SessionOptions asked, session_options_of(options));
   const Footprint footprint = Footprint::of(program.plan, file_bytes, engine->engine->streams_weights());
+  const auto locked = engine->engine->lock();
+  const StreamedWeightsYield yield(*engine->engine);
   LINNET_ASSIGN(const Fit fit, fit_session(*engine->engine, {program, text, footprint, false}, asked));
   write_struct(memory_use_of(*engine->engine, program.plan, fit), use);
   return {};

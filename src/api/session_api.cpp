@@ -162,6 +162,13 @@ linnet_status linnet_session_rewind(linnet_session* session, size_t token_count,
   });
 }
 
+linnet_status linnet_session_forget_dropped(linnet_session* session, linnet_error* error) {
+  return exclusively(session, error, [&] {
+    session->session->forget_dropped();
+    return Status();
+  });
+}
+
 linnet_status linnet_session_tokens(linnet_session* session, linnet_token* tokens, size_t capacity,
                                     size_t* count, linnet_error* error) {
   return exclusively(session, error, [&] {

@@ -38,10 +38,19 @@ Paging::Paging(std::span<const CacheShape> shapes, std::span<const CacheType> ty
     if (coded) layer.exact = place(PageBand::kExact, 0, kF16Cache);
   }
 
+  // A window that holds the whole context is none. Counted in slots, it would lose the system text behind a
+  // gap.
+  for (Layer& layer : layers) {
+    if (layer.shape.window >= limits.context) layer.shape.window.reset();
+  }
+  for (PageBand& band : bands) {
+    if (band.window >= limits.context) band.window = 0;
+  }
+
   const size_t batch_tiles = divide_up(limits.batch, kTileTokens);
   // Where no band has unused pages to lend, one mark needs room of its own.
   const bool all_rings =
-      std::ranges::all_of(shapes, [](const CacheShape& shape) { return shape.window.has_value(); });
+      std::ranges::all_of(layers, [](const Layer& layer) { return layer.shape.window.has_value(); });
   for (PageBand& band : bands) {
     const size_t all = band.role == PageBand::kCodes ? std::max<size_t>(entries, 2) - 2 : entries;
     band.pages = band.most_pages = all;

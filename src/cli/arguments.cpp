@@ -168,7 +168,7 @@ void declare(Arguments& add, RunOptions& options) {
       add.flag("--raw", options.raw, "Continue the prompt as it is, with no chat template")->excludes(system);
   declare_sampling(add, options.sampling);
   add.word("--session", "FILE", options.session,
-           "Go on from the conversation in this file, and save it there");
+           "Go on from the conversation in this file, and save it there; with --raw it is only a cache");
   declare_context(add, options.runtime, kContextHelp);
   add.number("--keep", options.keep, "First tokens of a raw prompt that are never dropped (at least 4)", 0,
              kMaxCount)
@@ -255,8 +255,7 @@ void declare(Arguments& add, EvalOptions& options) {
   add.word("--save-logits", "FILE.npy", options.save_logits, "Write float32 logits, a row for each token")
       ->needs(text)
       ->excludes("--skip");
-  declare_context(add, options.runtime, "Tokens kept of a --text window (default: all)");
-  add.app().get_option("--context")->needs(text);
+  declare_context(add, options.runtime, "Tokens kept (default: a whole window, or the longest task)");
   add.app().get_option("--overflow")->needs(text);
   add.number("--max-tokens", options.max_tokens, "The longest reply to a task (default: 64)", 1, kMaxCount)
       ->needs(tasks);

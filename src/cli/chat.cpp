@@ -84,7 +84,6 @@ class Chat {
       tell(kHelp);
     } else if (command == "/clear") {
       report_unsaved(conversation_.clear());
-      dropped_ = 0;
       statistics_.reset();
       tell("The conversation is forgotten.");
     } else if (command == "/system") {
@@ -109,8 +108,7 @@ class Chat {
     if (!answer.ok()) return recover(answer.error());
 
     report_unsaved(conversation_.add(message, *answer));
-    if (std::exchange(dropped_, answer->result.dropped_tokens) != answer->result.dropped_tokens)
-      generator_.report_dropping(*answer);
+    generator_.report_dropping(*answer);
     statistics_ = generator_.statistics(*answer);
     if (generator_.options().verbose) tell(*statistics_);
     if (answer->filled_context) tell_context_is_full();
@@ -141,7 +139,6 @@ class Chat {
   Conversation& conversation_;
   LineEditor& editor_;
   std::optional<std::string> statistics_;
-  uint64_t dropped_ = 0;
   bool leaving_ = false;
 };
 

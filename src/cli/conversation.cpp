@@ -56,6 +56,9 @@ Status Conversation::add(const std::string& message, const Answer& answer) {
   if (!options_->raw && (!answer.text.empty() || !answer.cancelled())) {
     turns_.push_back({"user", message});
     turns_.push_back({"assistant", answer.text});
+    // What rolling dropped goes for good, or an endless chat would take ever more memory.
+    turns_.erase(turns_.begin(), turns_.begin() + static_cast<ptrdiff_t>(answer.result.dropped_messages));
+    LINNET_TRY(call(linnet_session_forget_dropped, session_));
   }
   return save();
 }

@@ -1,35 +1,15 @@
 #include <fmt/core.h>
 
-#include "api/handles.h"
 #include "base/json.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/models.h"
-#include "cli/progress_display.h"
-#include "compiler/forecast.h"
+#include "cli/sources.h"
 #include "platform/bandwidth.h"
-#include "store/hub.h"
 #include "store/system.h"
 
 namespace linnet::cli {
 namespace {
-
-Result<Forecast> forecast_source(const Home& home, const FitOptions& options) {
-  const std::string& name = options.model;
-  if (is_present(name))
-    return forecast_model(is_folder(name) ? Path(name) / "config.json" : Path(name), options.weights);
-  if (!is_hub_name(name) || name.ends_with(".json")) {
-    return fail(ErrorCode::kNotFound, "there is no file, folder or installed model named \"", name,
-                "\", and it is not a Hugging Face name such as owner/model");
-  }
-  const ProgressDisplay display;
-  Forecast forecast;
-  LINNET_TRY(with_hub_config(home, name, display.callback(), [&](const Path& config) -> Status {
-    LINNET_ASSIGN(forecast, forecast_model(config, options.weights));
-    return {};
-  }));
-  return forecast;
-}
 
 std::optional<Path> compiled_model(const Home& home, const std::string& name) {
   if (means_model_file(name)) return name.ends_with(".json") ? std::nullopt : std::optional<Path>(name);
@@ -84,13 +64,13 @@ Status execute(const FitOptions& options) {
   if (path) {
     LINNET_ASSIGN(use, fit_model(engine.get(), *path, options.runtime));
   } else {
-    LINNET_ASSIGN(const Forecast forecast, forecast_source(home, options));
-    const linnet_session_options settings = session_settings(options.runtime);
-    LINNET_TRY(
-        fit_unloaded(engine.get(), forecast.program, forecast.text, forecast.file_bytes, &settings, &use));
+    LINNET_ASSIGN(use, fit_source(home, engine.get(), options.model, options.weights, options.runtime));
   }
   ThreadPool pool(linnet_engine_threads(engine.get()));
-  LINNET_ASSIGN(const double bandwidth, measure_read_bandwidth(pool));
+  LINNET_ASSIGN(const double bandwidth,
+                measure_read_bandwidth(pool, use.budget_bytes - (use.peak_bytes - use.weight_bytes)));
+  if (options.runtime.stream_weights)
+    tell("Streamed weights may have to come from storage, which is far slower than memory.");
   return print_fit(use, bandwidth, !path, options.json);
 }
 

@@ -103,9 +103,9 @@ Status execute(const RunOptions& options) {
   LINNET_ASSIGN(const std::optional<std::string> prompt, read_prompt(options));
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const EngineHandle engine,
-                create_engine(options.runtime, options.verbose, prompt ? prompt->size() : 0));
+                create_engine(options.runtime, options.verbose, prompt ? std::string_view(*prompt) : ""));
   if (!options.session.empty()) LINNET_TRY(AtomicFile::create(options.session));
-  LINNET_ASSIGN(const Path path, find_or_install_model(home, options.model, options.runtime.threads));
+  LINNET_ASSIGN(const Path path, find_or_install_model(home, engine.get(), options.model, options.runtime));
 
   const Stopwatch loading;
   LINNET_ASSIGN(const linnet_memory_use use, fit_model(engine.get(), path, options.runtime));

@@ -22,9 +22,16 @@ void log_everything(void*, linnet_log_level level, linnet_text message) {
 
 // The program with its libraries. What is measured varies from run to run, so it counts only past the usual
 // figure, and `fit` and `run` make the same choices.
-uint64_t own_memory(size_t text_bytes) {
-  constexpr uint64_t kUsual = uint64_t{15} << 20, kCodeYetToRun = uint64_t{2} << 20, kPerTextByte = 16;
-  return std::max(kUsual, peak_resident_bytes() + kCodeYetToRun + text_bytes * kPerTextByte);
+uint64_t own_memory(std::string_view text) {
+  constexpr uint64_t kUsual = uint64_t{14} << 20, kCodeYetToRun = uint64_t{2} << 20;
+  constexpr uint64_t kPerTextByte = 18, kPerWordByte = 24;  // Merging a word's letters takes more.
+  size_t longest_word = 0;
+  for (size_t i = 0, word = 0; i < text.size(); ++i) {
+    word = i > 0 && (text[i] == ' ') == (text[i - 1] == ' ') ? word + 1 : 1;
+    longest_word = std::max(longest_word, word);
+  }
+  return std::max(kUsual, peak_resident_bytes() + kCodeYetToRun + text.size() * kPerTextByte +
+                              longest_word * kPerWordByte);
 }
 
 double per_second(uint32_t tokens, double seconds) {
@@ -33,7 +40,7 @@ double per_second(uint32_t tokens, double seconds) {
 
 }  // namespace
 
-Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, size_t text_bytes) {
+Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, std::string_view text) {
   if (options.memory == 0u) return fail(ErrorCode::kInvalidArgument, "--memory cannot be 0");
   const linnet_engine_options settings = {.size = sizeof settings,
                                           .threads = options.threads,
@@ -41,7 +48,7 @@ Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, 
                                           .log = verbose ? log_everything : log_warnings,
                                           .stream_weights = options.stream_weights,
                                           .memory = options.memory.value_or(0),
-                                          .host_memory = own_memory(text_bytes)};
+                                          .host_memory = own_memory(text)};
   linnet_engine* engine = nullptr;
   LINNET_TRY(call(linnet_engine_create, &settings, &engine));
   return EngineHandle(engine);

@@ -38,9 +38,9 @@ inline std::string_view as_view(linnet_text text) {
 }
 
 // The library's warnings go to standard error, and with `verbose` all that it says.
-// The budget covers the whole process, with room for tokenising `text_bytes`.
+// The budget covers the whole process, with room for tokenising `text`.
 Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose = false,
-                                   size_t text_bytes = 0);
+                                   std::string_view text = {});
 // It points into `options`.
 linnet_session_options session_settings(const RuntimeOptions& options);
 Result<linnet_memory_use> fit_model(linnet_engine* engine, const Path& path, const RuntimeOptions& options);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "api/handles.h"
 #include "cli/console.h"
 #include "cli/models.h"
 #include "cli/progress_display.h"
+#include "compiler/forecast.h"
 #include "store/hub.h"
 #include "store/keys.h"
 #include "store/system.h"
@@ -64,15 +66,34 @@ Result<FileLock> lock_installation(const Path& model) {
                            display.callback(), "waiting for another installation of this model");
 }
 
-Result<Path> install(const Home& home, const std::string& source, const std::string& name, size_t threads) {
+Result<Forecast> forecast_source(const Home& home, const std::string& name, const std::string& weights) {
+  if (is_present(name))
+    return forecast_model(is_folder(name) ? Path(name) / "config.json" : Path(name), weights);
+  if (!is_hub_name(name) || name.ends_with(".json")) {
+    return fail(ErrorCode::kNotFound, "there is no file, folder or installed model named \"", name,
+                "\", and it is not a Hugging Face name such as owner/model");
+  }
+  const ProgressDisplay display;
+  Forecast forecast;
+  LINNET_TRY(with_hub_config(home, name, display.callback(), [&](const Path& config) -> Status {
+    LINNET_ASSIGN(forecast, forecast_model(config, weights));
+    return {};
+  }));
+  return forecast;
+}
+
+Result<Path> install(const Home& home, linnet_engine* engine, const std::string& source,
+                     const std::string& name, const RuntimeOptions& runtime) {
   LINNET_ASSIGN(Path path, home.model_path(name));
   if (is_present(path)) return path;
   LINNET_ASSIGN(const FileLock lock, lock_installation(path));
   if (is_present(path)) return path;
 
+  if (runtime.memory || !runtime.cache.empty()) LINNET_TRY(fit_source(home, engine, source, "", runtime));
+  if (runtime.memory) tell("warning: installing is not held to --memory, and can need more");
   LINNET_ASSIGN(const SigningKey key, own_signing_key(home));
   tell("installing ", source, "; later starts skip this");
-  LINNET_TRY(compile_source(home, source, {.output = path, .threads = threads}, key));
+  LINNET_TRY(compile_source(home, source, {.output = path, .threads = runtime.threads}, key));
   if (is_folder(source)) {
     LINNET_TRY(remove_other_tags(home, name));
   } else {
@@ -120,7 +141,17 @@ Status compile_source(const Home& home, const std::string& source, CompileOption
   return compile(options, key);
 }
 
-Result<Path> find_or_install_model(const Home& home, const std::string& name, size_t threads) {
+Result<linnet_memory_use> fit_source(const Home& home, linnet_engine* engine, const std::string& source,
+                                     const std::string& weights, const RuntimeOptions& runtime) {
+  LINNET_ASSIGN(const Forecast forecast, forecast_source(home, source, weights));
+  const linnet_session_options settings = session_settings(runtime);
+  linnet_memory_use use = {.size = sizeof use};
+  LINNET_TRY(fit_unloaded(engine, forecast.program, forecast.text, forecast.file_bytes, &settings, &use));
+  return use;
+}
+
+Result<Path> find_or_install_model(const Home& home, linnet_engine* engine, const std::string& name,
+                                   const RuntimeOptions& runtime) {
   if (means_model_file(name)) return Path(name);
   // A folder that merely shares an installed model's name does not hide it.
   if (!is_present(Path(name) / "config.json")) {
@@ -128,9 +159,9 @@ Result<Path> find_or_install_model(const Home& home, const std::string& name, si
   }
   if (is_folder(name)) {
     LINNET_ASSIGN(const std::string local_name, name_for_folder(name));
-    return install(home, name, local_name, threads);
+    return install(home, engine, name, local_name, runtime);
   }
-  if (is_hub_name(name)) return install(home, name, name, threads);
+  if (is_hub_name(name)) return install(home, engine, name, name, runtime);
   return fail(ErrorCode::kNotFound, "there is no file, folder or installed model named \"", name,
               "\", and it is not a Hugging Face name such as owner/model");
 }

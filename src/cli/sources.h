@@ -2,6 +2,7 @@
 
 // A SOURCE is a local folder or, if there is none of that name, a model on the hub.
 
+#include "cli/runtime.h"
 #include "compiler/compile.h"
 #include "store/home.h"
 
@@ -12,7 +13,13 @@ namespace linnet::cli {
 Status compile_source(const Home& home, const std::string& source, CompileOptions options,
                       const SigningKey& key);
 
+// What a source would come to once compiled to `weights`. It reads or downloads only config.json, which
+// `source` may also name.
+Result<linnet_memory_use> fit_source(const Home& home, linnet_engine* engine, const std::string& source,
+                                     const std::string& weights, const RuntimeOptions& runtime);
+
 // As find_model, but a source that is not installed yet, or a folder that has changed, is installed first.
-Result<Path> find_or_install_model(const Home& home, const std::string& name, size_t threads);
+Result<Path> find_or_install_model(const Home& home, linnet_engine* engine, const std::string& name,
+                                   const RuntimeOptions& runtime);
 
 }  // namespace linnet::cli

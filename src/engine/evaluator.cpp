@@ -27,11 +27,10 @@ Result<std::pair<Fit, Budget::Claim>> claim_session(const Model& model, const Se
   Engine& engine = model.engine();
   const FitRequest request = {model.container().program(), model.container().text(),
                               model.residency().footprint(), true};
-  for (;;) {  // Another thread may open a model between the fit and the claim.
-    LINNET_ASSIGN(Fit fit, fit_session(engine, request, options));
-    if (auto claim = engine.budget().claim(fit.cache_bytes + fit.work_bytes))
-      return std::pair(std::move(fit), *std::move(claim));
-  }
+  LINNET_ASSIGN(Fit fit, fit_session(engine, request, options));
+  // Every claim is made under the lock, so what fitted still does.
+  Budget::Claim claim = engine.budget().claim(fit.cache_bytes + fit.work_bytes).value();
+  return std::pair(std::move(fit), std::move(claim));
 }
 
 }  // namespace
@@ -50,10 +49,8 @@ Result<std::unique_ptr<Evaluator>> Evaluator::create(const Model& model, const S
   Engine& engine = model.engine();
   auto claimed = [&] {
     const auto locked = engine.lock();
-    model.residency().keep_none();
-    auto outcome = claim_session(model, options);
-    model.residency().keep_what_fits(engine.budget());
-    return outcome;
+    const StreamedWeightsYield yield(engine);
+    return claim_session(model, options);
   }();
   LINNET_TRY(claimed);
   auto made = std::make_unique<Evaluator>(model, std::move(claimed->first), std::move(claimed->second));
@@ -142,6 +139,11 @@ void Evaluator::rewind(size_t count) {
   follow_length();
 }
 
+void Evaluator::forget_dropped() {
+  const auto locked = lock();
+  sequence_.forget_dropped();
+}
+
 void Evaluator::copy(const Evaluator& other) {
   const auto locked = lock();
   sequence_.restore(other.sequence_.tokens(), other.sequence_.dropped());
@@ -150,7 +152,7 @@ void Evaluator::copy(const Evaluator& other) {
 }
 
 bool Evaluator::is_long() const {
-  return plan_.long_after && sequence_.size() + sequence_.dropped().count > *plan_.long_after &&
+  return plan_.long_after && sequence_.size() + sequence_.dropped().total() > *plan_.long_after &&
          fit_.options.context > *plan_.long_after;
 }
 

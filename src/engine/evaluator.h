@@ -42,6 +42,7 @@ class Evaluator {
   void append(Token token);
   // As Sequence::rewind.
   void rewind(size_t count);
+  void forget_dropped();
   // Shares all that an idle evaluator with the same model and options holds.
   void copy(const Evaluator& other);
 

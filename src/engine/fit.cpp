@@ -33,14 +33,20 @@ class Fitter {
     std::span<const char* const> names = std::span(kAutomaticCaches).first(asked_.context ? 6 : kMildCaches);
     const char* named = asked_.cache.c_str();
     if (asked_.cache != "auto") names = {&named, 1};
-    std::vector<CacheType> types;
+    std::vector<std::vector<CacheType>> choices;
     for (const char* name : names) {
-      LINNET_ASSIGN(types, parse_cache_types(name, plan().caches.size()));
-      if (const Fit fit = leanest_if_need_be(types, wanted); fits(fit)) return completed(fit);
+      LINNET_ASSIGN(choices.emplace_back(), parse_cache_types(name, plan().caches.size()));
+      if (const Fit fit = leanest_if_need_be(choices.back(), wanted); fits(fit)) return completed(fit);
     }
+    // In a short context, the exact tiles make a coded cache larger than q8.
     const size_t least = asked_.context ? wanted : std::min(wanted, kShortestChosenContext);
+    const auto types =
+        std::ranges::max(choices, {}, [&](const auto& one) { return longest_context(one, wanted); });
     const size_t longest = longest_context(types, wanted);
-    if (longest < least) return refusal(types, least, longest);
+    if (longest < least) {
+      const auto peak = [&](const auto& one) { return leanest_if_need_be(one, least).peak_bytes(); };
+      return refusal(std::ranges::min(choices, {}, peak), least, longest);
+    }
     Fit fit = leanest_if_need_be(types, longest);
     fit.shortened = true;
     return completed(fit);

@@ -24,9 +24,22 @@ Footprint footprint_of(const Engine& engine, const Container& container) {
 
 }  // namespace
 
+StreamedWeightsYield::StreamedWeightsYield(Engine& engine) : engine_(engine) {
+  for (const Model* model : engine_.models()) model->residency().keep_none();
+}
+
+StreamedWeightsYield::~StreamedWeightsYield() {
+  for (const Model* model : engine_.models()) model->residency().keep_what_fits(engine_.budget());
+}
+
 Result<std::shared_ptr<const Model>> Model::load(std::shared_ptr<Engine> engine, Container container) {
-  const uint64_t bytes = footprint_of(*engine, container).least_bytes, used = engine->budget().used();
-  std::optional<Budget::Claim> claim = engine->budget().claim(bytes);
+  const uint64_t bytes = footprint_of(*engine, container).least_bytes;
+  auto [used, claim] = [&] {
+    const auto locked = engine->lock();
+    const StreamedWeightsYield yield(*engine);
+    const uint64_t before = engine->budget().used();
+    return std::pair(before, engine->budget().claim(bytes));
+  }();
   if (!claim) {
     return fail(ErrorCode::kOutOfMemory, name_budget(*engine), " is too small: the weights alone need ",
                 format_bytes(bytes), ", and ", format_bytes(used), " is already in use");

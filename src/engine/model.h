@@ -17,6 +17,18 @@ Result<ChatTemplate> chat_template_of(const TextSettings& text);
 // A model's own defaults over Linnet's.
 SamplingOptions sampling_options_of(const SamplingDefaults& stored);
 
+// While it lives, the budget has back what an engine's models took for weights that they could stream. It
+// needs the engine's lock.
+class StreamedWeightsYield {
+ public:
+  explicit StreamedWeightsYield(Engine& engine);
+  StreamedWeightsYield(const StreamedWeightsYield&) = delete;
+  ~StreamedWeightsYield();
+
+ private:
+  Engine& engine_;
+};
+
 // A container with its tokenizer and template ready for use. What it answers never changes.
 class Model {
  public:

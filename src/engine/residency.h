@@ -23,7 +23,7 @@ class Residency {
 
   const Footprint& footprint() const { return footprint_; }
 
-  // Claims what the budget has left, for streamed weights that then stay. A new session takes it back first.
+  // Claims what the budget has left, for streamed weights that then stay.
   void keep_what_fits(Budget& budget);
   void keep_none();
 

@@ -25,7 +25,7 @@ size_t Sequence::step(size_t keep) const {
   return std::clamp<size_t>((context_ - keep) / 4, 1, kTileTokens);
 }
 
-void Sequence::forget(std::span<const Token> tokens) {
+void Sequence::count_as_dropped(std::span<const Token> tokens) {
   dropped_.count += tokens.size();
   dropped_.hash = hash_tokens(dropped_.hash, tokens);
 }
@@ -57,12 +57,12 @@ Result<Sequence::Change> Sequence::assign(const Prompt& prompt, size_t outputs) 
   size_t shared = common_start(all, tokens_);
   if (before > 0 && shared >= keep) {
     shared = keep + common_start(all.subspan(keep + before), tokens().subspan(keep));
-  } else if (dropped_.count > 0) {
+  } else if (dropped_.count > 0 || (dropped_.forgotten > 0 && dropped_.after != keep)) {
     shared = std::min(shared, dropped_.after);  // The rest has seen text that this prompt lacks.
   }
-  dropped_ = {keep, before, before > 0 ? dropped_.hash : 0};
+  dropped_ = {keep, before, before > 0 ? dropped_.hash : 0, shared > dropped_.after ? dropped_.forgotten : 0};
   const std::span<const Token> start = all.first(std::min(keep, all.size()));
-  forget(all.subspan(start.size() + before, drop - before));
+  count_as_dropped(all.subspan(start.size() + before, drop - before));
   tokens_.assign(start.begin(), start.end());
   tokens_.insert(tokens_.end(), all.begin() + start.size() + drop, all.end());
   turns_ = prompt.turns;
@@ -75,7 +75,7 @@ size_t Sequence::append(Token token) {
     const size_t keep = dropped_.after, first = keep + dropped_.count;
     const auto turn = std::ranges::upper_bound(turns_, first);
     drop = turn != turns_.end() ? *turn - first : step(keep);
-    forget(tokens().subspan(keep, drop));
+    count_as_dropped(tokens().subspan(keep, drop));
     tokens_.erase(tokens_.begin() + keep, tokens_.begin() + keep + drop);
   }
   tokens_.push_back(token);

@@ -26,7 +26,10 @@ class Sequence {
  public:
   struct Dropped {
     size_t after = 0, count = 0;
-    uint64_t hash = 0;  // Of those tokens, by which a later prompt is known to go on from them.
+    uint64_t hash = 0;     // Of those tokens, by which a later prompt is known to go on from them.
+    size_t forgotten = 0;  // Dropped before those, and left out of prompts.
+
+    size_t total() const { return count + forgotten; }
   };
   // How what was held becomes what is held: its first `shared` tokens stay, and then `drop` of them go.
   struct Change {
@@ -47,12 +50,13 @@ class Sequence {
   size_t append(Token token);
   // `count` includes the dropped tokens.
   void rewind(size_t count);
+  void forget_dropped() { dropped_ = {.after = dropped_.after, .forgotten = dropped_.total()}; }
   // The tokens must fit.
   void restore(std::span<const Token> tokens, const Dropped& dropped);
 
  private:
   size_t step(size_t keep) const;
-  void forget(std::span<const Token> tokens);
+  void count_as_dropped(std::span<const Token> tokens);
 
   size_t context_;
   bool rolls_;

@@ -111,7 +111,7 @@ Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOpt
     }
     for (;; ++result.decode_steps) {
       // Penalties count as much of the answer as is still held.
-      const size_t rolling = sequence().dropped().count > 0 ? sequence().dropped().after : 0;
+      const size_t rolling = sequence().dropped().total() > 0 ? sequence().dropped().after : 0;
       const size_t answered = std::min(result.generated_tokens, sequence().size() - rolling);
       LINNET_ASSIGN(std::optional<Chunk> chunk, step(options, answered, cancelled));
       if (!chunk) {

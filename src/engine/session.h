@@ -57,6 +57,7 @@ class Session {
 
   // As Sequence::rewind.
   void rewind(size_t count) { evaluator_->rewind(count); }
+  void forget_dropped() { evaluator_->forget_dropped(); }
   // These three allocate.
   Result<std::unique_ptr<Session>> fork() const;
   Status save(const Path& path, std::string_view note);
@@ -69,7 +70,7 @@ class Session {
 
  private:
   // The position that keys a draw. Unlike the sequence's length, it never repeats.
-  size_t position() const { return sequence().size() + sequence().dropped().count; }
+  size_t position() const { return sequence().size() + sequence().dropped().total(); }
   // Evaluates what is pending and chooses the next token, with no text yet. Nothing if cancelled.
   Result<std::optional<Chunk>> step(const GenerateOptions& options, size_t answered,
                                     const std::atomic<bool>& cancelled);

@@ -19,7 +19,7 @@ struct SessionHeader {
   Sequence::Dropped dropped;
   Extent extent;
 };
-static_assert(sizeof(SessionHeader) == 160);
+static_assert(sizeof(SessionHeader) == 168);
 
 // What changes the cache's contents, besides its types.
 uint32_t settings_of(const Evaluator& evaluator) {
@@ -48,16 +48,20 @@ class SessionReader {
     const size_t vocabulary = evaluator_.model().plan().vocabulary();
     if (std::ranges::any_of(tokens, [&](Token token) { return static_cast<size_t>(token) >= vocabulary; }))
       return malformed();
-    if (cache_name == evaluator_.fit().options.cache && header_.settings == settings_of(evaluator_)) {
-      LINNET_TRY(read_cache());
-    } else {
-      evaluator_.rewind(0);
-      evaluator_.model().engine().log(
-          LogLevel::kWarning, file_.name().string(), " was saved with the ", cache_name, " cache",
-          cache_name == evaluator_.fit().options.cache ? " and other settings" : "", ", so its ",
-          tokens.size(), " tokens will be evaluated again");
+    const SessionOptions& options = evaluator_.fit().options;
+    const bool fits = tokens.size() <= options.context && (options.rolls || header_.dropped.total() == 0);
+    bool taken = false;
+    if (fits && cache_name == options.cache && header_.settings == settings_of(evaluator_)) {
+      LINNET_ASSIGN(taken, read_cache());
     }
-    evaluator_.restore_sequence(tokens, header_.dropped);
+    if (!taken) {
+      evaluator_.rewind(0);
+      evaluator_.model().engine().log(LogLevel::kWarning, file_.name().string(), " was saved with ",
+                                      cache_name != options.cache ? concat("the ", cache_name, " cache")
+                                                                  : "another context or other settings",
+                                      ", so its text will be evaluated again");
+    }
+    if (fits) evaluator_.restore_sequence(tokens, header_.dropped);
     return note;
   }
 
@@ -104,28 +108,27 @@ class SessionReader {
       return fail(ErrorCode::kUnsupported,
                   "the session was saved with another model, or another compile of it");
     const SessionOptions& options = evaluator_.fit().options;
-    if (header_.tokens > options.context) {
+    if (header_.tokens > options.context && !options.rolls) {
       return fail(ErrorCode::kContextFull, "the saved session has ", header_.tokens,
                   " tokens, and the context holds ", options.context);
     }
     const Sequence::Dropped& dropped = header_.dropped;
-    if (dropped.count > 0 && !options.rolls) {
-      return fail(ErrorCode::kContextFull, "the saved session has dropped ", dropped.count,
-                  " tokens, so it can go on only with the overflow setting \"roll\"");
-    }
     const Extent& extent = header_.extent;
     const bool gap_is_sound = extent.gap_end == 0
                                   ? extent.gap_first == 0
-                                  : extent.gap_first == dropped.after && dropped.count > 0 &&
+                                  : extent.gap_first == dropped.after && dropped.total() > 0 &&
                                         extent.gap_first < extent.gap_end && extent.gap_end < extent.end;
-    const bool sound = gap_is_sound && extent.length() <= header_.tokens &&
-                       std::max({extent.end, dropped.count, dropped.after}) < kMaxSlot &&
-                       (dropped.count == 0 || (dropped.after > 0 && dropped.after <= header_.tokens)) &&
-                       header_.cache_name_bytes <= kMaxCacheNameBytes && header_.note_bytes <= kMaxNoteBytes;
+    const bool sound =
+        gap_is_sound && extent.length() <= header_.tokens &&
+        std::max({extent.end, dropped.count, dropped.forgotten, dropped.after, header_.tokens}) < kMaxSlot &&
+        header_.tokens * sizeof(Token) < body_bytes() &&
+        (dropped.total() == 0 || (dropped.after > 0 && dropped.after <= header_.tokens)) &&
+        header_.cache_name_bytes <= kMaxCacheNameBytes && header_.note_bytes <= kMaxNoteBytes;
     return sound ? Status() : malformed();
   }
 
-  Status read_cache() {
+  // False if it lacks pages that this session needs.
+  Result<bool> read_cache() {
     const std::vector<PageBand>& bands = evaluator_.cache().paging().bands;
     const Extent& extent = header_.extent;
     std::vector<std::vector<uint8_t>> held(bands.size(), std::vector<uint8_t>(extent.entries()));
@@ -134,7 +137,8 @@ class SessionReader {
       LINNET_TRY(read(std::span(held[band])));
       for (const uint8_t is_held : held[band]) page_bytes += is_held ? bands[band].page_bytes : 0;
     }
-    if (offset_ + page_bytes != body_bytes() || !evaluator_.restore_cache(extent, held)) return malformed();
+    if (offset_ + page_bytes != body_bytes()) return malformed();
+    if (!evaluator_.restore_cache(extent, held)) return false;
     for (size_t band = 0; band < bands.size(); ++band) {
       for (size_t entry = 0; entry < extent.entries(); ++entry) {
         if (!held[band][entry]) continue;
@@ -143,11 +147,11 @@ class SessionReader {
         if (!page) continue;  // It served a mark that this cache has no room for.
         if (Status status = file_.read_at(first, {page, bands[band].page_bytes}); !status.ok()) {
           evaluator_.rewind(0);
-          return status;
+          return status.error();
         }
       }
     }
-    return {};
+    return true;
   }
 
   Evaluator& evaluator_;

@@ -45,6 +45,13 @@ TEST(Budgets, GiveTheBestCacheThatFits) {
   }
 }
 
+TEST(Budgets, AutoIsNeverWorseThanTheDefault) {
+  const linnet_memory_use use =
+      use_of(within_budget(peak_of({.context = 256, .batch = 64}), {.cache = "auto"}));
+  EXPECT_STREQ(use.cache, "q8");
+  EXPECT_EQ(use.context, 256);
+}
+
 TEST(Budgets, AreSharedByAnEnginesSessionsAndReturnedOnClose) {
   Client client = within_budget(peak_of({.context = 40'000}), {.context = 40'000});
   EXPECT_TRUE(client.failed(second_session(client, {.context = 30'000}), LINNET_OUT_OF_MEMORY,

@@ -46,6 +46,21 @@ TEST(Rolling, AChatKeepsItsSystemTextAndItsLatestWholeTurns) {
   }
 }
 
+TEST(Rolling, AHostMayForgetWhatWasDropped) {
+  const Tokens text = random_tokens(240);
+  const auto rolled = [&] {
+    Client client(tiny_model("q4"), rolling(200));
+    client.logits({text.begin(), text.begin() + 200});
+    client.logits({text.begin(), text.end() - 1});
+    return client;
+  };
+  Client forgetful = rolled();
+  forgetful.must(linnet_session_forget_dropped(forgetful.session.get(), &forgetful.error));
+  Tokens kept = forgetful.held();
+  kept.push_back(text.back());
+  EXPECT_TRUE(forgetful.logits(kept) == rolled().logits(text));
+}
+
 TEST(Rolling, ANewSessionGivesALongChatTheAnswerToWhatFits) {
   const std::string filler(100, 'f');
   const linnet_message system = {text("system"), text("Be brief.")}, user = {text("user"), text(filler)},

@@ -118,7 +118,7 @@ TEST_F(SavedSession, AHeaderThatWasChangedAndSummedAgainIsRefusedOrRuns) {
   size_t refused = 0;
   for (int round = 0; round < 200; ++round) {
     std::string file = good.substr(0, good.size() - sizeof(Digest));
-    const size_t field = 56 + random() % 13 * 8;
+    const size_t field = 56 + random() % 14 * 8;
     file[field + (random() % 4 ? random() % 2 : 7)] = static_cast<char>(random() % 2 ? random() : 0);
     folder.write("saved", concat(file, text_of(digest_of({bytes_of(file)}))));
     if (restore(client) != LINNET_OK) {

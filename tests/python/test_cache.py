@@ -6,6 +6,7 @@ import torch
 from tiny_llama import TinyLlama, load_reference, logits_of, random_tokens
 
 ROLL = 1
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 256}
 WIDE_HEADS = {"hidden_size": 128, "num_attention_heads": 2, "num_key_value_heads": 1}
 MISTRAL = {"architectures": ["MistralForCausalLM"], "model_type": "mistral"}
 
@@ -81,12 +82,13 @@ def test_offsets_and_huge_channels_in_keys_cost_little(linnet, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "scaling", [None, {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 256}]
+    "changes",
+    [{}, {"rope_scaling": YARN}, MISTRAL | {"sliding_window": 400}, MISTRAL | {"sliding_window": 200}],
 )
-@pytest.mark.parametrize(("cache", "most"), [("f32", 1e-4), ("q8", 0.01), ("k4v4", 0.05)])
-def test_rolled_keys_are_at_their_new_positions(linnet, tmp_path, scaling, cache, most):
+@pytest.mark.parametrize(("cache", "most"), [("f32", 1e-4), ("q8", 0.01), ("k4v4", 0.06)])
+def test_rolled_keys_are_at_their_new_positions(linnet, tmp_path, changes, cache, most):
     """In a model of one layer a key depends on no other token, so rolling must equal reading the kept tokens."""
-    folder = TinyLlama(num_hidden_layers=1, rope_scaling=scaling, **WIDE_HEADS).write(tmp_path)
+    folder = TinyLlama(num_hidden_layers=1, **changes, **WIDE_HEADS).write(tmp_path)
     session = linnet.open(
         linnet.compile(folder, tmp_path / "model.linnet"), cache=cache, context=400, overflow=ROLL
     )

@@ -105,4 +105,7 @@ def test_rolling_is_opt_in_and_reported(cli, tmp_path):
     linnet.run("run", model, question, *flags)
     assert "the context holds 70" in linnet.refusal("run", model, question, *flags)
     assert "which held 2 messages" in linnet.run("run", model, question, *flags, "--overflow", "roll")[1]
-    assert linnet.json("run", model, question, *flags, "--overflow", "roll")["dropped_messages"] == 4
+    later = linnet.json("run", model, question, *flags, "--overflow", "roll", "--context", "120")
+    assert later["dropped_messages"] == 0 and later["cached_tokens"] > 40
+    _, messages = linnet.run("run", model, "Hi", *flags, "--overflow", "roll", "--context", "40")
+    assert "another context" in messages and "which held 4 messages" in messages

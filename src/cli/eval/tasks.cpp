@@ -81,7 +81,7 @@ Status evaluate_tasks(const Home& home, linnet_engine* engine, linnet_model* mod
   LINNET_ASSIGN(const Json description, parse_json(as_view(linnet_model_describe(model))));
   LINNET_ASSIGN(const Exam exam, prepare_exam(model, description, options));
   RuntimeOptions runtime = options.runtime;
-  runtime.context = exam.context;
+  if (runtime.context == 0) runtime.context = exam.context;
   LINNET_ASSIGN(const SessionHandle session, create_session(model, runtime));
   LINNET_ASSIGN(const SessionHandle reference, open_reference(home, engine, model, options, runtime));
   LINNET_ASSIGN(const auto results, sit_exam(exam, model, session.get(), reference.get(), options));
