@@ -47,7 +47,7 @@ NAMES = (
 
 def report_divergence(options: argparse.Namespace, scratch: Path) -> None:
     text = options.text.read_text()[: 20 * WINDOW]
-    tokens = AutoTokenizer.from_pretrained(options.source).encode(text, add_special_tokens=False)[:WINDOW]
+    tokens = AutoTokenizer.from_pretrained(options.source).encode(text, add_special_tokens=False, verbose=False)[:WINDOW]
     exact = next(FloatModel(options.source, options.threads).logits([tokens]))
     expected = torch.from_numpy(exact[-SCORED:]).log_softmax(-1)
     saved = scratch / "logits.npy"

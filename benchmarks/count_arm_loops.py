@@ -46,10 +46,10 @@ LOOPS = [
     Loop("i8mm", "GEMM", r"multiply_expanded<.*, 4ul>", 1.9),
     Loop("neon", "attention, f16 cache", r"multiply_registers<.*, true, 6ul, 4ul>", 15.0),
     Loop("neon", "attention, f32 cache", r"multiply_registers<.*, false, 6ul, 4ul>", 13.5),
-    Loop("neon", "attention, 4-bit codes", r"multiply_codes<.*, 4, 6ul>", 99, may_use_stack=True),
-    Loop("dotprod", "attention, q8 cache", r"multiply_codes<.*, 8, 6ul>", 99, may_use_stack=True),
-    Loop("dotprod", "attention, 4-bit codes", r"multiply_codes<.*, 4, 6ul>", 99, may_use_stack=True),
-    Loop("dotprod", "attention, 3-bit codes", r"multiply_codes<.*, 3, 6ul>", 99, may_use_stack=True),
+    Loop("neon", "attention, 4-bit codes", r"multiply_codes<.*, 4, 6ul>", 12.0, may_use_stack=True),
+    Loop("dotprod", "attention, q8 cache", r"multiply_codes<.*, 8, 6ul>", 3.0, may_use_stack=True),
+    Loop("dotprod", "attention, 4-bit codes", r"multiply_codes<.*, 4, 6ul>", 3.8, may_use_stack=True),
+    Loop("dotprod", "attention, 3-bit codes", r"multiply_codes<.*, 3, 6ul>", 4.0, may_use_stack=True),
 ]
 
 

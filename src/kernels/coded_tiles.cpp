@@ -89,9 +89,21 @@ void compress_side(const TileSide& side, const uint8_t* exact, uint8_t* tile) {
       energy += vector[i] * vector[i];
     }
     const float rms = std::sqrt(energy / static_cast<float>(side.width));
+    const auto code_at = [&](size_t i, float stretch) {
+      return nearest_gaussian_code(side.bits, rms > 0 ? stretch * vector[i] / rms : 0);
+    };
+    const float stretch = std::ranges::max(kCodeStretches, {}, [&](float one) {
+      float product = 0, squares = 0;
+      for (size_t i = 0; i < side.width; ++i) {
+        const float level = kCodeLevels[side.bits - 2][code_at(i, one)];
+        product += vector[i] * level;
+        squares += level * level;
+      }
+      return product * product / squares;
+    });
     float agreement = 0;
     for (size_t i = 0; i < side.width; ++i) {
-      const int code = nearest_gaussian_code(side.bits, rms > 0 ? vector[i] / rms : 0);
+      const int code = code_at(i, stretch);
       agreement += vector[i] * kCodeLevels[side.bits - 2][code];
       for_each_field(side.bits, side.place(slot, i), [&](size_t byte, size_t shift, int width, int from) {
         matrix[byte] |= (code >> from & ((1 << width) - 1)) << shift;

@@ -15,7 +15,7 @@ class SideCompressor {
   static void run(const CodedTile& shape, const uint8_t* exact, uint8_t* tile) {
     SideCompressor side(shape, exact, tile);
     side.find_centre();
-    side.find_energies();
+    side.choose_factors();
     side.write_codes();
   }
 
@@ -43,17 +43,20 @@ class SideCompressor {
     return element(row, column) - spread<!kKeys>(centre_, row, column);
   }
 
-  template <bool kByRows, typename Term>
-  LINNET_INLINE void sum_each(float* sums, const Term& term) const {
+  // Makes kSums sums for each row, or for each column. add(row, column, sums) adds to them.
+  template <bool kByRows, size_t kSums, size_t kLength, typename Add>
+  LINNET_INLINE void sum_each(float (*totals)[kLength], const Add& add) const {
     for (size_t outer = 0; outer < (kByRows ? rows_ : columns_); outer += kByRows ? S::kLanes : 1) {
-      Float sum = {};
+      Float sums[kSums] = {};
       for (size_t inner = 0; inner < (kByRows ? columns_ : rows_); inner += kByRows ? 1 : S::kLanes)
-        sum += kByRows ? term(outer, inner) : term(inner, outer);
-      if constexpr (kByRows) {
-        put(sums + outer, sum);
-      } else {
-        sums[outer] = lane_sum(sum);
-      }
+        add(kByRows ? outer : inner, kByRows ? inner : outer, sums);
+      unroll<kSums>([&](size_t i) LINNET_LAMBDA {
+        if constexpr (kByRows) {
+          put(totals[i] + outer, sums[i]);
+        } else {
+          totals[i][outer] = lane_sum(sums[i]);
+        }
+      });
     }
   }
 
@@ -66,7 +69,7 @@ class SideCompressor {
       for (size_t i = 0; i < shape_.width; i += S::kLanes) put(centre_ + i, Float{});
       return;
     }
-    sum_each<!kKeys>(centre_, [&](size_t row, size_t column) LINNET_LAMBDA { return element(row, column); });
+    sum_each<!kKeys, 1>(&centre_, [&](size_t row, size_t column, Float* sums) LINNET_LAMBDA { sums[0] += element(row, column); });
     uint8_t* stored = tile_ + (kKeys ? shape_.key_centre() : shape_.value_centre());
     for (size_t i = 0; i < shape_.width; i += S::kLanes) {
       put_halves(stored + 2 * i, get<Float>(centre_ + i) / float{kTileTokens});
@@ -74,19 +77,15 @@ class SideCompressor {
     }
   }
 
-  LINNET_INLINE void find_energies() {
-    sum_each<kKeys>(energies_, [&](size_t row, size_t column)
-                                   LINNET_LAMBDA { return centred(row, column) * centred(row, column); });
-    for (size_t slot = 0; slot < kTileTokens; ++slot)
-      inverse_rms_[slot] = energies_[slot] > 0 ? __builtin_sqrtf(shape_.width / energies_[slot]) : 0;
-  }
-
-  // Also adds to each token's dot product of its vector and its levels.
-  LINNET_INLINE Word code_of(size_t row, size_t column) {
+  struct Nearest {
+    Float size, level;  // Without their sign.
+    Word code;
+  };
+  LINNET_INLINE Nearest nearest(size_t row, size_t column, const float* factors) const {
     constexpr int kHalf = 1 << (kBits - 1);
     const Float value = centred(row, column);
     const auto size = reinterpret_cast<Float>(reinterpret_cast<Int>(value) & 0x7FFFFFFF);
-    const Float normal = size * spread<kKeys>(inverse_rms_, row, column);
+    const Float normal = size * spread<kKeys>(factors, row, column);
     Int steps = {};
     Float level = splat<S>(kCodeLevels[kBits - 2][kHalf]);
     unroll<kHalf - 1>([&](auto step) LINNET_LAMBDA {
@@ -95,14 +94,46 @@ class SideCompressor {
       steps = normal >= kThreshold ? steps + 1 : steps;
       level = normal >= kThreshold ? splat<S>(kCodeLevels[kBits - 2][kCode]) : level;
     });
-    Float& agreement = agreements_[kKeys ? row / S::kLanes : column];
-    agreement = S::fma(size, level, agreement);
-    return reinterpret_cast<Word>(value >= 0 ? kHalf + steps : kHalf - 1 - steps);
+    return {size, level, reinterpret_cast<Word>(value >= 0 ? kHalf + steps : kHalf - 1 - steps)};
+  }
+
+  // For each token, the factor that is applied before coding, and then the scale.
+  LINNET_INLINE void choose_factors() {
+    float energies[kTileTokens], inverse_rms[kTileTokens], best[kTileTokens] = {}, agreements[kTileTokens] = {};
+    sum_each<kKeys, 1>(&energies, [&](size_t row, size_t column, Float* sums) LINNET_LAMBDA {
+      sums[0] += centred(row, column) * centred(row, column);
+    });
+    for (size_t slot = 0; slot < kTileTokens; ++slot)
+      inverse_rms[slot] = energies[slot] > 0 ? __builtin_sqrtf(shape_.width / energies[slot]) : 0;
+    for (const float stretch : kCodeStretches) {
+      float factors[kTileTokens], found[2][kTileTokens];
+      for (size_t slot = 0; slot < kTileTokens; ++slot) factors[slot] = stretch * inverse_rms[slot];
+      sum_each<kKeys, 2>(found, [&](size_t row, size_t column, Float* sums) LINNET_LAMBDA {
+        const Nearest one = nearest(row, column, factors);
+        sums[0] = S::fma(one.size, one.level, sums[0]);
+        sums[1] = S::fma(one.level, one.level, sums[1]);
+      });
+      for (size_t slot = 0; slot < kTileTokens; slot += S::kLanes) {
+        const Float agreement = get<Float>(found[0] + slot);
+        const Float closeness = agreement * agreement / get<Float>(found[1] + slot);
+        const Int better = ~(closeness <= get<Float>(best + slot));
+        const auto keep_better = [&](float* kept, Float value) LINNET_LAMBDA {
+          put(kept + slot, better ? value : get<Float>(kept + slot));
+        };
+        keep_better(best, closeness);
+        keep_better(agreements, agreement);
+        keep_better(factors_, get<Float>(factors + slot));
+      }
+    }
+    for (size_t slot = 0; slot < kTileTokens; slot += S::kLanes) {
+      const Float energy = get<Float>(energies + slot);
+      put_halves(tile_ + (kKeys ? shape_.key_scales() : shape_.value_scales()) + 2 * slot,
+                 energy == 0 ? Float{} : float{top_level(kBits)} * energy / get<Float>(agreements + slot));
+    }
   }
 
   LINNET_INLINE void write_codes() {
     constexpr size_t kStripBytes = kBits * CodedTile::kLineBytes;
-    for (Float& agreement : agreements_) agreement = Float{};
     for (size_t row = 0; row < rows_; row += S::kLanes) {
       uint8_t* strip = tile_ + (kKeys ? 0 : shape_.values()) + row % CodedTile::kStripRows * 4 +
                        row / CodedTile::kStripRows * (columns_ / CodedTile::kStripColumns) * kStripBytes;
@@ -110,7 +141,7 @@ class SideCompressor {
         Word quads[8];
         for (size_t quad = 0; quad < 8; ++quad) {
           Word codes = {};
-          for (size_t i = 4; i-- > 0;) codes = codes << 8 | code_of(row, first + 4 * quad + i);
+          for (size_t i = 4; i-- > 0;) codes = codes << 8 | nearest(row, first + 4 * quad + i, factors_).code;
           quads[quad] = codes;
         }
         unroll<kBits>([&](auto line) LINNET_LAMBDA {
@@ -127,22 +158,13 @@ class SideCompressor {
         });
       }
     }
-    float sums[kTileTokens];
-    for (size_t slot = 0; slot < kTileTokens; ++slot)
-      sums[slot] = kKeys ? agreements_[slot / S::kLanes][slot % S::kLanes] : lane_sum(agreements_[slot]);
-    for (size_t slot = 0; slot < kTileTokens; slot += S::kLanes) {
-      const Float energy = get<Float>(energies_ + slot);
-      put_halves(tile_ + (kKeys ? shape_.key_scales() : shape_.value_scales()) + 2 * slot,
-                 energy == 0 ? Float{} : float{top_level(kBits)} * energy / get<Float>(sums + slot));
-    }
   }
 
   const CodedTile shape_;
   const uint8_t* const exact_;
   uint8_t* const tile_;
   const size_t rows_, columns_;
-  float centre_[kMaxHeadSize], energies_[kTileTokens], inverse_rms_[kTileTokens];
-  Float agreements_[kKeys ? kTileTokens / S::kLanes : kTileTokens];
+  float centre_[kMaxHeadSize], factors_[kTileTokens] = {};
 };
 
 template <typename S>
