@@ -29,25 +29,13 @@ SUBJECTS = (
     "the size of the stamp collection",
     "the depth of the hidden well",
 )
-NAMES = (
-    "Alice",
-    "Bruno",
-    "Clara",
-    "Dmitri",
-    "Elena",
-    "Farid",
-    "Greta",
-    "Hugo",
-    "Ines",
-    "Jonas",
-    "Keiko",
-    "Liam",
-)
 
 
 def report_divergence(options: argparse.Namespace, scratch: Path) -> None:
     text = options.text.read_text()[: 20 * WINDOW]
-    tokens = AutoTokenizer.from_pretrained(options.source).encode(text, add_special_tokens=False, verbose=False)[:WINDOW]
+    tokens = AutoTokenizer.from_pretrained(options.source).encode(
+        text, add_special_tokens=False, verbose=False
+    )[:WINDOW]
     exact = next(FloatModel(options.source, options.threads).logits([tokens]))
     expected = torch.from_numpy(exact[-SCORED:]).log_softmax(-1)
     saved = scratch / "logits.npy"
@@ -63,19 +51,20 @@ def report_divergence(options: argparse.Namespace, scratch: Path) -> None:
 
 
 def recall_tasks(options: argparse.Namespace) -> list[dict[str, str]]:
-    """Each haystack has a fact about every subject, evenly spread, and is asked about each in turn."""
+    """Each haystack is cut into as many parts as there are subjects, and some parts begin with a fact."""
     tokenizer = AutoTokenizer.from_pretrained(options.source)
     tokens = tokenizer.encode(options.text.read_text(), add_special_tokens=False, verbose=False)
-    subjects = [f"the secret number of {name}" for name in NAMES] if options.alike else SUBJECTS
-    step, chance, tasks = HAYSTACK_TOKENS // len(subjects), random.Random(0), []
-    for first in range(0, options.haystacks * HAYSTACK_TOKENS, HAYSTACK_TOKENS):
-        numbers = {one: str(chance.randrange(1000, 10_000)) for one in chance.sample(subjects, len(subjects))}
-        haystack = "".join(
-            f"\nRemember that {subject} is {number}.\n{tokenizer.decode(tokens[first + index * step :][:step])}"
-            for index, (subject, number) in enumerate(numbers.items())
-        )
+    step, chance, tasks = HAYSTACK_TOKENS // len(SUBJECTS), random.Random(0), []
+    for turn in range(options.haystacks):
+        numbers = {one: str(chance.randrange(1000, 10_000)) for one in chance.sample(SUBJECTS, len(SUBJECTS))}
+        haystack, planted = "", []
+        for index, (subject, number) in enumerate(numbers.items()):
+            if (index - turn) % len(SUBJECTS) < options.facts:
+                haystack += f"\nRemember that {subject} is {number}.\n"
+                planted.append(subject)
+            haystack += tokenizer.decode(tokens[turn * HAYSTACK_TOKENS + index * step :][:step])
         ask = "\n\nQuestion: What is {0}?\nAnswer: I remember that {0} is"
-        tasks += [{"prompt": haystack + ask.format(one), "answer": number} for one, number in numbers.items()]
+        tasks += [{"prompt": haystack + ask.format(one), "answer": numbers[one]} for one in planted]
     return tasks
 
 
@@ -97,8 +86,8 @@ def main() -> None:
     add("--source", type=Path, required=True, help="the folder that it was compiled from")
     add("--text", type=Path, required=True)
     add("--types", nargs="+", default=TYPES)
-    add("--haystacks", type=int, default=4)
-    add("--alike", action="store_true", help="plant facts that differ only in a name, which is harder")
+    add("--haystacks", type=int, default=12)
+    add("--facts", type=int, default=1, help="in each haystack, up to 12; several compete, which is harder")
     add("--threads", type=int, default=2)
     add("--linnet", default="build/release/bin/linnet")
     options = parser.parse_args()

@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -126,14 +126,16 @@ def contenders(trial: dict[Peer, float]) -> list[Peer]:
 def compare_phase(args: argparse.Namespace, model: Path, prefix: str, phase: str) -> dict[str, Any]:
     work = (LONG_PHASES if args.long else PHASES)[phase]
     peers = [
-        Peer(name, command, Path(f"{prefix}{kind}.gguf"), flash, kept)
+        Peer(name, command, Path(f"{prefix}{kind}.gguf"), flash, "f16")
         for name, command in args.peer
         for kind in args.types
-        for kept in args.caches
         for flash in (True, False)
-        if flash or kept.endswith("f16")  # Quantised values need flash attention.
     ]
     trial = {peer: peer.time(work.shortened(), args.threads) for peer in peers}
+    for name, kept in args.cache:  # With the peer's best weights. Quantised values need flash attention.
+        leader = max((peer for peer in peers if peer.name == name), key=lambda peer: trial[peer])
+        other = replace(leader, cache=kept, flash_attention=True)
+        trial[other] = other.time(work.shortened(), args.threads)
     timers: dict[tuple[str, str], Timer] = {
         (OURS, model.name): partial(time_ours, args.linnet, model, work, args.threads)
     }
@@ -181,7 +183,8 @@ def parse_options() -> argparse.Namespace:
     add("--peer", nargs=2, metavar=("NAME", "COMMAND"), help="a llama-bench, and any flags for it", **many)
     add("--linnet", default="build/release/bin/linnet", help="the program, and any flags for bench")
     add("--types", nargs="+", default=PEER_TYPES)
-    add("--caches", nargs="+", default=["f16"], help="the peers' cache types to try, as q8_0 or KEYS/VALUES")
+    cache_help = "a cache type for a peer to try besides f16, as q8_0 or KEYS/VALUES"
+    add("--cache", nargs=2, metavar=("NAME", "TYPE"), action="append", default=[], help=cache_help)
     add("--long", action="store_true", help="prefill 4,096 tokens, and decode at that depth")
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=5)
@@ -196,6 +199,8 @@ def parse_options() -> argparse.Namespace:
     for command in (options.linnet, *(command for _, command in options.peer)):
         if not command.strip() or not shutil.which(shlex.split(command)[0]):
             parser.error(f"there is no program in '{command}'")
+    if unknown := {name for name, _ in options.cache} - {name for name, _ in options.peer}:
+        parser.error(f"there is no peer named {min(unknown)}")
     for path in (options.json, options.chart):
         if path and not path.parent.is_dir():
             parser.error(f"there is no folder {path.parent}")

@@ -11,8 +11,8 @@ inline constexpr float kGaussianCentroids[4][8] = {
     {0.2451f, 0.7560f, 1.3439f, 2.1519f},
     {0.1284f, 0.3880f, 0.6568f, 0.9423f, 1.2562f, 1.6180f, 2.0690f, 2.7326f}};
 
-// A short vector is only roughly Gaussian. Of these multiples of it, the one whose codes point nearest its own
-// direction is coded, which takes a tenth off the error at 3 bits and a fifth at 4.
+// A short vector is only roughly Gaussian. Of these multiples of it, the one whose codes point nearest its
+// own direction is coded, which takes a tenth off the error at 3 bits and a fifth at 4.
 inline constexpr float kCodeStretches[] = {1, 0.8f, 0.9f, 1.1f, 1.2f};
 
 // Codes count up from the most negative centroid.

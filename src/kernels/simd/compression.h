@@ -69,7 +69,8 @@ class SideCompressor {
       for (size_t i = 0; i < shape_.width; i += S::kLanes) put(centre_ + i, Float{});
       return;
     }
-    sum_each<!kKeys, 1>(&centre_, [&](size_t row, size_t column, Float* sums) LINNET_LAMBDA { sums[0] += element(row, column); });
+    sum_each<!kKeys, 1>(&centre_, [&](size_t row, size_t column, Float* sums)
+                                      LINNET_LAMBDA { sums[0] += element(row, column); });
     uint8_t* stored = tile_ + (kKeys ? shape_.key_centre() : shape_.value_centre());
     for (size_t i = 0; i < shape_.width; i += S::kLanes) {
       put_halves(stored + 2 * i, get<Float>(centre_ + i) / float{kTileTokens});
@@ -99,7 +100,8 @@ class SideCompressor {
 
   // For each token, the factor that is applied before coding, and then the scale.
   LINNET_INLINE void choose_factors() {
-    float energies[kTileTokens], inverse_rms[kTileTokens], best[kTileTokens] = {}, agreements[kTileTokens] = {};
+    float energies[kTileTokens], inverse_rms[kTileTokens], best[kTileTokens] = {},
+                                                           agreements[kTileTokens] = {};
     sum_each<kKeys, 1>(&energies, [&](size_t row, size_t column, Float* sums) LINNET_LAMBDA {
       sums[0] += centred(row, column) * centred(row, column);
     });
