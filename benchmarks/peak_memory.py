@@ -43,10 +43,12 @@ def measure(options: argparse.Namespace, flags: list[str]) -> None:
     if status != 0:
         sys.exit(f"{command} failed")
     answer, peak = json.loads(output), usage.ru_maxrss * 1024
+    held = answer["prompt_tokens"] + len(answer["tokens"]) - 1
+    rates = answer["prefill_tps"], answer["decode_tps"]
     print(
-        f"{' '.join(flags)}: {answer['prompt_tokens'] + len(answer['tokens']) - 1} of {fit['context']} tokens,"
-        f" {fit['cache']} cache; fit {fit['peak_bytes'] / MIB:.1f} MiB, peak {peak / MIB:.1f} MiB,"
-        f" ratio {fit['peak_bytes'] / peak:.3f}; {answer['prefill_tps']:.0f} and {answer['decode_tps']:.1f} tokens/s",
+        f"{' '.join(flags)}: {held} of {fit['context']} tokens, {fit['cache']} cache;"
+        f" fit {fit['peak_bytes'] / MIB:.1f} MiB, peak {peak / MIB:.1f} MiB,"
+        f" ratio {fit['peak_bytes'] / peak:.3f}; {rates[0]:.0f} and {rates[1]:.1f} tokens/s",
         flush=True,
     )
 

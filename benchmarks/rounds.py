@@ -1,4 +1,4 @@
-"""What the benchmark scripts share: running programs, the files that they read, readings taken in turn, and their summary."""
+"""What the benchmark scripts share: programs and files, readings taken in turn, and their summary."""
 
 import argparse
 import json

@@ -117,9 +117,9 @@ TEST(Sharing, RunningSessionsAndMemoryPressureChangeNoAnswer) {
     Tokens whole = prompt;
     whole.insert(whole.end(), alone.begin(), alone.end());
     const std::vector<float> expected = client.logits(whole);
-    std::vector<std::jthread> callers;
-    for (int i = 0; i < 3; ++i) {
-      callers.emplace_back([&] {
+    std::vector<std::jthread> callers(3);
+    for (std::jthread& caller : callers) {
+      caller = std::jthread([&] {
         for (int round = 0; round < 4; ++round) {
           const linnet_session_options options = {.size = sizeof options, .cache = cache};
           linnet_session* made = nullptr;

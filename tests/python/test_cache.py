@@ -55,7 +55,7 @@ def test_every_type_is_near_the_float_model(linnet, tiers, tmp_path, head_size):
 
 
 def model_with_unruly_keys():
-    """As in Qwen and Phi: offsets in the channels that turn slowly, and a few channels far larger than the rest."""
+    """As in Qwen and Phi: offsets in the channels that turn slowly, and a few huge channels."""
     model = TinyLlama(attention_bias=True, rope_theta=1e6, **WIDE_HEADS)
     for layer in range(2):
         keys, queries = (f"model.layers.{layer}.self_attn.{part}_proj" for part in "kq")
@@ -87,7 +87,7 @@ def test_offsets_and_huge_channels_in_keys_cost_little(linnet, tmp_path):
 )
 @pytest.mark.parametrize(("cache", "most"), [("f32", 1e-4), ("q8", 0.01), ("k4v4", 0.06)])
 def test_rolled_keys_are_at_their_new_positions(linnet, tmp_path, changes, cache, most):
-    """In a model of one layer a key depends on no other token, so rolling must equal reading the kept tokens."""
+    """With one layer a key depends on no other token, so rolling must equal reading the kept tokens."""
     folder = TinyLlama(num_hidden_layers=1, **changes, **WIDE_HEADS).write(tmp_path)
     session = linnet.open(
         linnet.compile(folder, tmp_path / "model.linnet"), cache=cache, context=400, overflow=ROLL
