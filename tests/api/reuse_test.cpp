@@ -81,6 +81,21 @@ TEST_P(Reuse, AnyHistoryGivesTheLogitsOfAColdRun) {
   }
 }
 
+TEST_P(Reuse, AForkThatGoesItsOwnWayLeavesItsParentAlone) {
+  const linnet_session_options options = {.cache = GetParam().cache};
+  const Tokens text = random_tokens(150);
+  Tokens other = random_tokens(150, 2);
+  std::copy_n(text.begin(), 135, other.begin());
+  Client client(tiny_model(GetParam().weights), options);
+  const std::vector<float> before = client.logits(text);
+  linnet_session* fork = nullptr;
+  client.must(linnet_session_fork(client.session.get(), &fork, &client.error));
+  Session parent = std::exchange(client.session, Session(fork));
+  EXPECT_TRUE(client.logits(other) == Client(tiny_model(GetParam().weights), options).logits(other));
+  client.session = std::move(parent);
+  EXPECT_TRUE(client.logits(text) == before);
+}
+
 TEST_P(Reuse, ANewTurnOrTheSamePromptCostsOnlyItsNewTokens) {
   Client client(tiny_model(GetParam().weights), {.cache = GetParam().cache});
   Tokens prompt = random_tokens(200);
