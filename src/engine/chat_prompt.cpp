@@ -7,10 +7,6 @@
 namespace linnet {
 namespace {
 
-size_t common_tokens(const std::vector<Token>& a, const std::vector<Token>& b) {
-  return std::ranges::mismatch(a, b).in1 - a.begin();
-}
-
 bool has_role(const Json& message, std::string_view role) {
   const Json* given = find_member(message, "role");
   return given && *given == role;
@@ -38,9 +34,9 @@ Result<ChatPrompt> ChatPrompt::create(const Model& model, const ChatRequest& req
 
   const auto one = render(0, 0, "A"), other = render(0, 0, "B");
   if (reach > 0) LINNET_TRY(one);
-  const size_t opening = one.ok() && other.ok() ? common_tokens(*one, *other) : kSinkTokens;
+  const size_t opening = one.ok() && other.ok() ? common_start(*one, *other) : kSinkTokens;
   prompt.keep =
-      std::max<size_t>(1, std::min(opening, one.ok() ? common_tokens(*one, prompt.tokens) : opening));
+      std::max<size_t>(1, std::min(opening, one.ok() ? common_start(*one, prompt.tokens) : opening));
 
   const size_t size = prompt.tokens.size();
   size_t start = size;

@@ -117,9 +117,8 @@ void Evaluator::borrow_prefix(size_t most) {
         other->long_sequence_ != long_sequence_ ||
         other->fit_.options.float_activations != fit_.options.float_activations)
       continue;
-    const auto mine = sequence_.tokens().first(most);
     const size_t length =
-        other->cache_->shareable(std::ranges::mismatch(mine, other->sequence_.tokens()).in1 - mine.begin());
+        other->cache_->shareable(common_start(sequence_.tokens().first(most), other->sequence_.tokens()));
     if (length > longest) std::tie(best, longest) = std::pair(other, length);
   }
   if (best) cache_->share(*best->cache_, longest);

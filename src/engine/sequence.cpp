@@ -14,10 +14,6 @@ uint64_t hash_tokens(uint64_t hash, std::span<const Token> tokens) {
   return hash;
 }
 
-size_t common_start(std::span<const Token> a, std::span<const Token> b) {
-  return std::ranges::mismatch(a, b).in1 - a.begin();
-}
-
 }  // namespace
 
 // Where there is no turn to drop, tokens go this many at a time.
