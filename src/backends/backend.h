@@ -14,8 +14,11 @@ struct Batch {
   bool long_sequence = false;      // See Plan::long_after.
   const KvCache* cache = nullptr;  // Holds all before the batch, and is prepared for it.
   float* arena = nullptr;          // Plan::arena_floats_per_token() floats for each token.
+  // An encoder's batch is whole texts, end to end. This is the row after each.
+  std::span<const uint32_t> text_ends;
 
   size_t rows() const { return tokens.size(); }
+  size_t text_start(size_t text) const { return text > 0 ? text_ends[text - 1] : 0; }
   float* row(const Buffer& buffer, size_t index) const {
     return arena + buffer.offset * rows() + index * buffer.stride();
   }
@@ -26,7 +29,7 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Operations [first, end), none of which is the head.
+  // Operations [first, end), short of the plan's last.
   virtual void run(const Batch& batch, size_t first, size_t end) = 0;
 
   // The head, for `count` of the batch's output rows: [count][vocabulary] floats.
@@ -36,6 +39,9 @@ class Backend {
   // logits roughly. The second turns some of those into exactly what logits() gives.
   virtual void screen_logits(const Batch& batch, size_t row, float* out) = 0;
   virtual void refine_logits(std::span<const Token> tokens, float* logits) = 0;
+
+  // An encoder's last operation: [text][width] floats.
+  virtual void pool(const Batch& batch, float* out) = 0;
 
   // Gives back, until the next batch, the memory that holds nothing between batches.
   virtual void release_memory() = 0;

@@ -15,6 +15,7 @@ size_t tile_start(size_t slot) {
 
 Result<std::unique_ptr<KvCache>> KvCache::create(PagePool& pool, Paging paging) {
   auto cache = std::make_unique<KvCache>(pool, std::move(paging));
+  LINNET_ASSIGN(cache->states_, States::create(cache->paging_));
   cache->tables_.reserve(cache->paging_.bands.size());
   for (const PageBand& band : cache->paging_.bands) {
     Table table = {nullptr, std::vector<Page*>(cache->paging_.entries)};
@@ -114,10 +115,10 @@ void KvCache::own_last_tile() {
 }
 
 size_t KvCache::prepare(size_t count) {
-  const size_t first = extent_.end, end = first + count;
+  const size_t first = extent_.end, end = std::min(first + count, states_.pass(extent_));
   writing_ = true;
   own_last_tile();
-  if (end <= round_up(first, kTileTokens)) return count;
+  if (end <= round_up(first, kTileTokens)) return end - first;
   // The rest of one tile always fits. Marks come before a longer batch.
   Goal goal = with_most_marks(std::min(end, tile_start(first) + kTileTokens), holds());
   while (goal.end < end && affords({std::min(end, goal.end + kTileTokens), goal.marks}, holds()))
@@ -129,7 +130,7 @@ size_t KvCache::prepare(size_t count) {
 void KvCache::commit(size_t count) {
   writing_ = false;
   extent_.end += count;
-  if (count == 0) give_back_unwritten();
+  if (count == 0) go_back(states_.exist() ? resumable_end(extent_.end) : extent_.end);
 }
 
 template <typename Has>
@@ -142,28 +143,40 @@ bool KvCache::can_resume(const Extent& extent, size_t end, const Has& has) const
   return true;
 }
 
-size_t KvCache::resumable(size_t length) const {
-  if (length >= this->length()) return this->length();
-  size_t end = extent_.end_at_length(length);
+size_t KvCache::resumable_end(size_t end) const {
+  if (states_.exist()) {
+    end = states_.latest(end);
+    while (!can_resume(extent_, end, holds())) end = states_.latest(end - 1);
+    return end;
+  }
   // If it can resume within an earlier tile, it can at that tile's end.
   while (!can_resume(extent_, end, holds())) {
     const bool past_gap = end > extent_.gap_end;
     end = tile_start(end - 1);
     if (past_gap && end <= extent_.gap_end) end = extent_.gap_first;
   }
-  return end > extent_.gap_first ? end - extent_.gap() : end;
+  return end;
+}
+
+size_t KvCache::resumable(size_t length) const {
+  return length >= this->length() ? this->length() : length_at(resumable_end(extent_.end_at_length(length)));
 }
 
 size_t KvCache::shareable(size_t length) const {
   if (extent_.gap() > 0) length = std::min(length, extent_.gap_first);
-  return resumable(writing_ ? std::min(length, tile_start(extent_.end)) : length);
+  // The last tile and the live state are changing.
+  return writing_ ? resumable_end(std::min(length, tile_start(extent_.end))) : resumable(length);
+}
+
+void KvCache::go_back(size_t end) {
+  extent_.end = end;
+  states_.go_back(end);
+  give_back_unwritten();
+  if (extent_.end <= extent_.gap_first) extent_.gap_first = extent_.gap_end = 0;
 }
 
 void KvCache::rewind(size_t length) {
-  if (length >= this->length()) return;
-  extent_.end = extent_.end_at_length(resumable(length));
-  give_back_unwritten();
-  if (extent_.end <= extent_.gap_first) extent_.gap_first = extent_.gap_end = 0;
+  if (length < this->length()) go_back(resumable_end(extent_.end_at_length(length)));
 }
 
 void KvCache::drop(size_t keep, size_t count) {
@@ -172,6 +185,7 @@ void KvCache::drop(size_t keep, size_t count) {
   const size_t skipped = extent_.tiles_in_gap();
   extent_.gap_end = keep + extent_.gap() + count;
   extent_.gap_first = keep;
+  states_.forget(extent_.gap_first, extent_.gap_end);
   for (Table& table : tables_) {
     const auto first = table.pages.begin() + extent_.tiles_before_gap();
     const auto end = first + (extent_.tiles_in_gap() - skipped);
@@ -189,12 +203,14 @@ void KvCache::mark(const std::array<size_t, Extent::kMarks>& lengths) {
 
 void KvCache::forget_marks() {
   reach({extent_.end, 0});
+  states_.release();
 }
 
 void KvCache::share(const KvCache& other, size_t length) {
   rewind(0);
   extent_ = other.extent_;
   extent_.end = extent_.end_at_length(length);
+  states_.copy(other.states_, extent_.end, extent_.end == other.extent_.end && !other.writing_);
   if (extent_.end <= extent_.gap_first) extent_.gap_first = extent_.gap_end = 0;
   const auto other_holds = [&](size_t band, size_t entry) {
     return entry < extent_.entries() && other.tables_[band].pages[entry];
@@ -208,13 +224,15 @@ void KvCache::share(const KvCache& other, size_t length) {
   }
 }
 
-bool KvCache::restore(const Extent& extent, const std::vector<std::vector<uint8_t>>& held) {
+bool KvCache::restore(const Extent& extent, const std::vector<std::vector<uint8_t>>& held,
+                      std::span<const size_t> snapshots) {
   const auto is_held = [&](size_t band, size_t entry) {
     return entry < held[band].size() && held[band][entry];
   };
   if (extent.entries() > paging_.entries || !can_resume(extent, extent.end, is_held)) return false;
   rewind(0);
   extent_ = extent;
+  states_.restore(snapshots);
   const Goal goal = with_most_marks(extent_.end, is_held);
   for (size_t band = 0; band < tables_.size(); ++band) {
     for (size_t entry = 0; entry < extent_.entries(); ++entry) {

@@ -3,14 +3,14 @@
 #include <memory>
 
 #include "cache/page_pool.h"
-#include "cache/paging.h"
+#include "cache/states.h"
 #include "kernels/kernels.h"
 
 namespace linnet {
 
-// The keys and values of one sequence, as tables of pages that other caches may share. Lengths count tokens.
-// It allocates nothing once it is made. Whatever changes a cache, its destructor included, changes the pool,
-// and needs the lock that guards it.
+// The keys and values of one sequence, as tables of pages that other caches may share, and the state of its
+// recurrent layers. Lengths count tokens. It allocates nothing once it is made. Whatever changes a cache, its
+// destructor included, changes the pool, and needs the lock that guards it.
 class KvCache {
  public:
   // Reserves its pages. They take memory as they are written.
@@ -33,8 +33,12 @@ class KvCache {
     return start ? start + place.offset + head * place.tile_bytes : nullptr;
   }
 
+  const States& states() const { return states_; }
+  float* state() const { return reinterpret_cast<float*>(states_.live().data()); }
+
   // Makes the slots of some of the next `count` tokens writable, and returns how many: at least one.
-  // The sequence must stay within the context. commit() says how many were then written.
+  // The sequence must stay within the context. commit() says how many were then written: all or none. A
+  // batch that was given up has spoilt any recurrent state, so the cache then goes back to a snapshot.
   size_t prepare(size_t count);
   void commit(size_t count);
 
@@ -54,8 +58,10 @@ class KvCache {
   // Becomes the first `length` tokens of a cache with the same layers and types, which can resume there.
   void share(const KvCache& other, size_t length);
   // Becomes a sequence whose pages the caller then fills in: those that page() gives. `held` says which there
-  // are, by [band][entry]. False, with nothing changed, if the sequence could not go on from them.
-  bool restore(const Extent& extent, const std::vector<std::vector<uint8_t>>& held);
+  // are, by [band][entry]. So with the states, and `snapshots` as States::ends. False, with nothing changed,
+  // if the sequence could not go on from them.
+  bool restore(const Extent& extent, const std::vector<std::vector<uint8_t>>& held,
+               std::span<const size_t> snapshots);
   // Overwrites the last tile's unused slots, which may hold what was rewound.
   void erase_unused_slots(const Kernels& kernels);
 
@@ -81,6 +87,10 @@ class KvCache {
   auto holds() const {
     return [this](size_t band, size_t entry) { return tables_[band].pages[entry] != nullptr; };
   }
+  // The latest end that is not past this one, and that the pages and the snapshots allow.
+  size_t resumable_end(size_t end) const;
+  size_t length_at(size_t end) const { return end > extent_.gap_first ? end - extent_.gap() : end; }
+  void go_back(size_t end);
   void reach(const Goal& goal);
   void give_back_unwritten();
   void own_last_tile();
@@ -88,6 +98,7 @@ class KvCache {
   PagePool& pool_;
   const Paging paging_;
   std::vector<Table> tables_;  // For each band.
+  States states_;
   Extent extent_;
   bool writing_ = false;
 };

@@ -6,6 +6,12 @@
 #include "kernels/head_codec.h"
 
 namespace linnet {
+namespace {
+
+// Two serve a chat: one after its system text, and one before its last question ends.
+constexpr size_t kFewestSnapshots = 2, kSnapshotsBytes = size_t{64} << 20;
+
+}  // namespace
 
 bool PageBand::written(size_t tile, size_t end) const {
   return role == kCodes ? tile > 0 && (tile + 1) * kTileTokens < end : tile * kTileTokens < end;
@@ -18,9 +24,12 @@ bool PageBand::needs(size_t tile, size_t end) const {
 }
 
 Paging::Paging(std::span<const CacheShape> shapes, std::span<const CacheType> types,
-               const CacheLimits& limits)
+               const CacheLimits& limits, size_t state_floats)
     // A gap can leave part of a tile unused on each side.
-    : entries(divide_up(limits.context, kTileTokens) + (limits.rolls ? 2 : 0)) {
+    : entries(divide_up(limits.context, kTileTokens) + (limits.rolls ? 2 : 0)),
+      state_bytes(state_floats * sizeof(float)),
+      snapshots(state_floats > 0 ? std::clamp(kSnapshotsBytes / state_bytes, kFewestSnapshots, Extent::kMarks)
+                                 : 0) {
   for (size_t index = 0; index < shapes.size(); ++index) {
     Layer& layer = layers.emplace_back(Layer{shapes[index], types[index]});
     const auto place = [&](PageBand::Role role, size_t window, CacheType type) {
@@ -66,7 +75,7 @@ Paging::Paging(std::span<const CacheShape> shapes, std::span<const CacheType> ty
 }
 
 uint64_t Paging::bytes() const {
-  uint64_t total = 0;
+  uint64_t total = (1 + snapshots) * PagePool::resident_bytes(state_bytes);
   for (const PageBand& band : bands) total += band.pages * PagePool::resident_bytes(band.page_bytes);
   return total;
 }

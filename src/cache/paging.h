@@ -14,6 +14,9 @@ namespace linnet {
 // Where a sequence lies. A token's slot is its position until tokens are dropped, which leaves a gap in the
 // slots and moves nothing.
 struct Extent {
+  // Where the next prompt may part from the last: at its end, after the system text, before a closing
+  // question, or where it parted from the one before.
+  enum Mark : size_t { kPromptEnd, kSystemText, kBeforeQuestion, kParting };
   static constexpr size_t kMarks = 4;
 
   size_t end = 0;
@@ -72,14 +75,17 @@ struct Paging {
     const Place& written() const { return type.kind == CacheKind::kCodes ? exact : stored; }
   };
 
-  Paging(std::span<const CacheShape> shapes, std::span<const CacheType> types, const CacheLimits& limits);
+  Paging(std::span<const CacheShape> shapes, std::span<const CacheType> types, const CacheLimits& limits,
+         size_t state_floats = 0);
 
   // The most memory that the cache takes.
   uint64_t bytes() const;
 
   std::vector<Layer> layers;
   std::vector<PageBand> bands;
-  size_t entries;  // In each band's page table.
+  size_t entries;      // In each band's page table.
+  size_t state_bytes;  // Of the recurrent layers together.
+  size_t snapshots;    // Earlier copies of that state.
 };
 
 }  // namespace linnet

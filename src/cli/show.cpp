@@ -60,7 +60,7 @@ std::string summary(const Container& container, const Json& description, bool tr
                                quality->kl, 100 * quality->top1, quality->tokens));
   }
   row("size", format_bytes(description.at("file_bytes").get<uint64_t>()));
-  row("layers", concat(plan.caches.size()));
+  row("layers", concat(provenance.layers));
   row("vocabulary", concat(plan.vocabulary()));
   row("context", concat(container.text().trained_context));
   row("chat template", container.text().chat_template ? "yes" : "no");
@@ -86,7 +86,7 @@ std::string plan_listing(const Json& plan) {
   for (Json op : plan.at("ops")) {
     const auto kind = op.at("op").get<std::string>();
     op.erase("op");
-    text += fmt::format("{:>5}  {:<11} {}\n", index++, kind, members_of(op));
+    text += fmt::format("{:>5}  {:<14} {}\n", index++, kind, members_of(op));
   }
   text += "\nbuffers (in floats for each token)\n";
   index = 0;

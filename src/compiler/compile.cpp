@@ -22,7 +22,8 @@ Provenance provenance_of(const CompileOptions& options, const Source& source, co
           options.revision,
           source.text().licence,
           planner.name(),
-          source.parameters()};
+          source.parameters(),
+          source.graph().layers};
 }
 
 Result<MixPlanner> planner_for(const Graph& graph, const TextFiles& text, const CompileOptions& options) {
@@ -107,7 +108,7 @@ Status check_source(const CompileOptions& options) {
 
 Status compile(const CompileOptions& options, const SigningKey& key) {
   LINNET_TRY(check_output(options));
-  LINNET_ASSIGN(const Source source, Source::open(options.source));
+  LINNET_ASSIGN(const Source source, Source::open(options.source, options.lora));
   LINNET_ASSIGN(const MixPlanner planner, planner_for(source.graph(), source.text(), options));
   std::optional<Search> search;
   if (is_all_float(planner, source.plan())) {
@@ -140,7 +141,7 @@ Status compile(const CompileOptions& options, const SigningKey& key) {
   LINNET_TRY(meter.proceed());
   LINNET_TRY(out.commit());
   shelf.discard();
-  if (best) warn_of_damage(options, best->quality);
+  if (best && best->quality) warn_of_damage(options, *best->quality);
   return {};
 }
 

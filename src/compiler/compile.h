@@ -7,10 +7,11 @@
 namespace linnet {
 
 struct CompileOptions {
-  Path source;  // A folder in Hugging Face's layout.
+  Path source;  // A folder in Hugging Face's layout, or a GGUF file.
+  Path lora;    // A PEFT adapter's folder, to merge into the weights. May be empty.
   Path output;
   std::string hub_name, revision;    // Where the folder came from, if from the hub.
-  std::string weights;               // A type's name. Empty: q4, unless there is a size.
+  std::string weights;               // A type's name. Empty: the model's usual one, unless there is a size.
   std::optional<uint64_t> size;      // The most bytes for the file. It gets the best mix of types that fits.
   std::vector<std::string> tensors;  // Rules of the form PATTERN=TYPE. A later one wins.
   // Slower and better. Saves its progress in progress_path(output), and carries on from there.

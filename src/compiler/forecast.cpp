@@ -13,8 +13,7 @@ constexpr size_t kTokenizerBytesPerToken = 40;
 
 Result<Forecast> forecast_model(const Path& config_file, const std::string& weights) {
   LINNET_ASSIGN(const Json config, read_json_file(config_file));
-  LINNET_ASSIGN(const Graph graph, within(config_file.filename().string(),
-                                          build_graph(config, [](std::string_view) { return false; })));
+  LINNET_ASSIGN(const Graph graph, within(config_file.filename().string(), build_graph(config)));
   const size_t other_bytes =
       2 * write_directory({.plan = graph.plan}).size() + graph.plan.vocabulary() * kTokenizerBytesPerToken;
   LINNET_ASSIGN(const MixPlanner planner, MixPlanner::create(graph, {.weights = weights}, other_bytes));
@@ -29,6 +28,7 @@ Result<Forecast> forecast_model(const Path& config_file, const std::string& weig
     for (const TensorId id : matrices_of(op))
       plan.tensors[id].offset = std::exchange(offset, offset + plan.tensors[id].bytes());
   }
+  if (plan.is_encoder()) return forecast;
   Table& head = std::get<HeadOp>(plan.ops.back()).table;
   if (Tensor screen = plan.tensors[head.rows]; !screen.coding().is_float()) {
     screen.type = WeightType::kScreen;

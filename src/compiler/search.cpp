@@ -163,6 +163,10 @@ Result<std::vector<Variant>> Search::make_candidates(const Workshop& workshop) c
 }
 
 Result<Search::Outcome> Search::run(const Workshop& workshop) const {
+  if (source_.plan().is_encoder()) {
+    LINNET_ASSIGN(const std::vector<Variant> only, make_candidates(workshop));
+    return Outcome{only.front()};
+  }
   const Judge judge(workshop, "source");
   workshop.meter.begin_stage(costs().reference);
   LINNET_TRY(measure_source(workshop, judge, held_out_));
@@ -171,7 +175,7 @@ Result<Search::Outcome> Search::run(const Workshop& workshop) const {
   for (const Variant& candidate : candidates) {
     workshop.meter.begin_stage(costs().judging / candidates.size());
     LINNET_ASSIGN(const Quality quality, measure_variant(workshop, judge, candidate, held_out_));
-    const bool better = !best || quality.kl < best->quality.kl;
+    const bool better = !best || quality.kl < best->quality->kl;
     if (candidates.size() > 1 && options_.note) {
       options_.note(concat(candidate.name, ": KL ", quality.kl,
                            !best    ? ""

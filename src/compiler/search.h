@@ -19,7 +19,7 @@ class Search {
 
   struct Outcome {
     Variant variant;
-    Quality quality;
+    std::optional<Quality> quality;  // An encoder is not judged.
   };
   Result<Outcome> run(const Workshop& workshop) const;
 

@@ -16,9 +16,9 @@ struct Band {
 
 std::vector<Band> bands_of(const Graph& graph) {
   const Plan& plan = graph.plan;
-  const size_t layers = std::ranges::max(graph.places, {}, &Graph::Place::layer).layer + 1;
+  const size_t layers = graph.layers;
   std::vector<Band> bands = {{0, {{plan.head().table.rows}}}};
-  if (!graph.head_is_tied()) bands[0].groups.push_back({std::get<EmbedOp>(plan.ops[0]).table.rows});
+  for (const TensorId table : plan.untied_embeddings()) bands[0].groups.push_back({table});
   std::map<Role, size_t> group_of;
   size_t next_band_layer = 0;
   for (size_t index = 0; index < plan.ops.size(); ++index) {

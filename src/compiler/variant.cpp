@@ -18,7 +18,7 @@ class OpLowering {
   Result<Piece> lower(const Mix& mix, bool with_feedback) {
     if (std::ranges::all_of(tensors_of(op_), [&](TensorId id) { return coding_of(mix[id]).is_float(); }))
       return lower_float(workshop_, index_);
-    if (std::holds_alternative<EmbedOp>(op_)) return lower_embedding(workshop_, mix);
+    if (std::holds_alternative<EmbedOp>(op_)) return lower_embedding(workshop_, index_, mix);
     if (!statistics_) {
       LINNET_ASSIGN(statistics_, InputStatistics::measure(workshop_.source, *input_of(op_), stream_,
                                                           workshop_.engine.kernels()));
@@ -102,7 +102,8 @@ Status make_variants(const Workshop& workshop, const Calibration& calibration,
       LINNET_TRY(workshop.shelf.put(variant.piece_name(index), piece));
     }
     if (index == head) break;
-    LINNET_ASSIGN(const Piece carrying, index == 0 ? lower_float(workshop, index, stream.samples())
+    LINNET_ASSIGN(const Piece carrying, std::holds_alternative<EmbedOp>(plan.ops[index])
+                                            ? lower_float(workshop, index, stream.samples())
                                         : workshop.shelf.has(carrier.piece_name(index))
                                             ? carrier.piece(workshop, index)
                                             : lowering.lower(carrier.mix, false));

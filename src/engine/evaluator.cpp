@@ -61,10 +61,8 @@ Result<std::unique_ptr<Evaluator>> Evaluator::create(const Model& model, const S
   LINNET_ASSIGN(made->arena_, Mapping::anonymous(fit.options.batch * model.plan().arena_floats_per_token() *
                                                  sizeof(float)));
   const auto locked = engine.lock();
-  LINNET_ASSIGN(made->cache_,
-                within(concat("a cache of ", fit.options.context, " tokens"),
-                       KvCache::create(engine.pages(),
-                                       Paging(model.plan().caches, fit.cache_types, fit.cache_limits()))));
+  LINNET_ASSIGN(made->cache_, within(concat("a cache of ", fit.options.context, " tokens"),
+                                     KvCache::create(engine.pages(), fit.paging(model.plan()))));
   model.evaluators().push_back(made.get());
   return made;
 }
@@ -102,8 +100,6 @@ Result<size_t> Evaluator::assign(const Prompt& prompt, size_t outputs) {
   follow_length();
   const size_t size = sequence_.size();
   borrow_prefix(size - outputs);
-  // Where the next prompt may part from this one: at its end, after the system text, before a closing
-  // question, or where this one parted from the last.
   cache_->mark({size - 1, prompt.keep, size - std::min(size, kTileTokens + 1),
                 change.shared - std::min(change.shared, change.drop)});
   return cache_->length();
@@ -164,6 +160,7 @@ template <typename ReadHead>
 bool Evaluator::run_batches(size_t outputs, const std::atomic<bool>& cancelled, const ReadHead& read_head) {
   const size_t size = sequence_.size(), first_output = size - outputs;
   for (size_t first = cache_->length(); first < size; first = cache_->length()) {
+    if (cancelled.load(std::memory_order_relaxed)) return false;
     auto locked = lock();
     const size_t end = first + cache_->prepare(std::min(fit_.options.batch, size - first));
     locked.unlock();
@@ -172,8 +169,10 @@ bool Evaluator::run_batches(size_t outputs, const std::atomic<bool>& cancelled, 
                          .long_sequence = long_sequence_,
                          .cache = cache_.get(),
                          .arena = reinterpret_cast<float*>(arena_.data())};
+    // Giving up costs a recurrent model all since its last snapshot, so a short batch is finished.
+    const bool may_give_up = !cache_->states().exist() || batch.rows() > kSweepTokens;
     size_t op = 0;
-    for (; op + 1 < plan_.ops.size() && !cancelled.load(std::memory_order_relaxed); ++op) {
+    for (; op + 1 < plan_.ops.size() && !(may_give_up && cancelled.load(std::memory_order_relaxed)); ++op) {
       backend_->run(batch, op, op + 1);
       model_.residency().unload_streamed();
     }
@@ -203,9 +202,10 @@ void Evaluator::erase_unused_slots() {
   cache_->erase_unused_slots(model_.engine().kernels());
 }
 
-bool Evaluator::restore_cache(const Extent& extent, const std::vector<std::vector<uint8_t>>& held) {
+bool Evaluator::restore_cache(const Extent& extent, const std::vector<std::vector<uint8_t>>& held,
+                              std::span<const size_t> snapshots) {
   const auto locked = lock();
-  if (!cache_->restore(extent, held)) return false;
+  if (!cache_->restore(extent, held, snapshots)) return false;
   sequence_.rewind(0);  // So that no one shares the pages yet.
   return true;
 }

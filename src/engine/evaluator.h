@@ -55,7 +55,8 @@ class Evaluator {
 
   // For saved sessions. The cache's pages are filled in between the last two; see KvCache::restore.
   void erase_unused_slots();
-  bool restore_cache(const Extent& extent, const std::vector<std::vector<uint8_t>>& held);
+  bool restore_cache(const Extent& extent, const std::vector<std::vector<uint8_t>>& held,
+                     std::span<const size_t> snapshots);
   void restore_sequence(std::span<const Token> tokens, const Sequence::Dropped& dropped);
 
   // Under the engine's lock. False, with nothing done, if it is in use.

@@ -63,7 +63,7 @@ class Fitter {
     fit.options.batch = std::min(batch, context);
     fit.other_bytes = other_bytes_;
     fit.weight_bytes = model_.footprint.least_bytes;
-    fit.cache_bytes = Paging(plan().caches, types, fit.cache_limits()).bytes();
+    fit.cache_bytes = fit.paging(plan()).bytes();
     fit.work_bytes =
         cpu_backend_bytes({model_.program, engine_.kernels(), engine_.pool(), fit.cpu_options()}) +
         fit.options.batch * plan().arena_floats_per_token() * sizeof(float) +
@@ -122,6 +122,8 @@ class Fitter {
 }  // namespace
 
 Result<Fit> fit_session(Engine& engine, const FitRequest& model, const SessionOptions& asked) {
+  if (model.program.plan.is_encoder())
+    return fail(ErrorCode::kUnsupported, "this model makes embeddings, and cannot generate or score text");
   if (asked.batch > kMaxBatch)
     return fail(ErrorCode::kLimit, "a batch of ", asked.batch, " tokens is past the limit of ", kMaxBatch);
   const size_t limit =

@@ -25,7 +25,9 @@ struct Fit {
   uint64_t weight_bytes = 0, cache_bytes = 0, work_bytes = 0;
 
   uint64_t peak_bytes() const { return other_bytes + weight_bytes + cache_bytes + work_bytes; }
-  CacheLimits cache_limits() const { return {options.context, options.batch, options.rolls}; }
+  Paging paging(const Plan& plan) const {
+    return {plan.caches, cache_types, {options.context, options.batch, options.rolls}, plan.state_floats()};
+  }
   CpuOptions cpu_options() const {
     return {options.batch, options.context, options.float_activations, cache_types};
   }

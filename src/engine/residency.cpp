@@ -26,8 +26,8 @@ Footprint Footprint::of(const Plan& plan, uint64_t file_bytes, bool streams) {
   }
   uint64_t absent = 0;
   const auto leave_out = [&](uint64_t bytes, uint64_t but) { absent += bytes - std::min(bytes, but); };
-  if (const auto embedding = plan.untied_embedding())
-    leave_out(plan.tensors[*embedding].bytes(), 2 * kLargePageBytes);
+  for (const TensorId rows : plan.untied_embeddings())
+    leave_out(plan.tensors[rows].bytes(), 2 * kLargePageBytes);
   const Section streamed = streams && end > 0 ? Section{first, end - first} : Section{};
   leave_out(streamed.bytes, largest + 4 * kLargePageBytes);
   return {file_bytes - std::min(file_bytes, absent) + kModelBytes + kBytesPerTensor * plan.tensors.size(),
@@ -49,8 +49,8 @@ void Residency::keep_none() {
 void Residency::prepare() {
   if (std::exchange(prepared_, true)) return;
   const Program& program = container_.program();
-  const TensorId rows = program.plan.head().table.rows;
-  Mapping::preload({program.data[rows], program.plan.tensors[rows].bytes()});
+  if (const auto rows = program.plan.head_rows())
+    Mapping::preload({program.data[*rows], program.plan.tensors[*rows].bytes()});
 }
 
 void Residency::unload_streamed() const {

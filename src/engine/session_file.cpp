@@ -33,6 +33,15 @@ std::span<uint8_t> writable_bytes(std::span<T> values) {
   return {reinterpret_cast<uint8_t*>(values.data()), values.size_bytes()};
 }
 
+std::vector<std::span<uint8_t>> stored_states(const States& states) {
+  if (!states.exist()) return {};
+  std::vector<std::span<uint8_t>> stored = {states.live()};
+  for (size_t index = 0; index < states.ends().size(); ++index) {
+    if (states.ends()[index] > 0) stored.push_back(states.snapshot(index));
+  }
+  return stored;
+}
+
 class SessionReader {
  public:
   SessionReader(Evaluator& evaluator, const File& file) : evaluator_(evaluator), file_(file) {}
@@ -137,21 +146,38 @@ class SessionReader {
       LINNET_TRY(read(std::span(held[band])));
       for (const uint8_t is_held : held[band]) page_bytes += is_held ? bands[band].page_bytes : 0;
     }
-    if (offset_ + page_bytes != body_bytes()) return malformed();
-    if (!evaluator_.restore_cache(extent, held)) return false;
-    for (size_t band = 0; band < bands.size(); ++band) {
-      for (size_t entry = 0; entry < extent.entries(); ++entry) {
+    const States& states = evaluator_.cache().states();
+    std::vector<size_t> snapshots(states.ends().size());
+    LINNET_TRY(read(std::span(snapshots)));
+    const auto is_lost = [&](size_t end) {
+      return end > extent.end || (end > extent.gap_first && end <= extent.gap_end);
+    };
+    const size_t state_bytes =
+        (1 + snapshots.size() - std::ranges::count(snapshots, 0)) * states.live().size();
+    if (std::ranges::any_of(snapshots, is_lost) || offset_ + page_bytes + state_bytes != body_bytes())
+      return malformed();
+    if (!evaluator_.restore_cache(extent, held, snapshots)) return false;
+    const Status filled = fill_cache(held);
+    if (!filled.ok()) evaluator_.rewind(0);
+    LINNET_TRY(filled);
+    return true;
+  }
+
+  Status fill_cache(const std::vector<std::vector<uint8_t>>& held) {
+    const KvCache& cache = evaluator_.cache();
+    for (size_t band = 0; band < held.size(); ++band) {
+      const size_t bytes = cache.paging().bands[band].page_bytes;
+      for (size_t entry = 0; entry < held[band].size(); ++entry) {
         if (!held[band][entry]) continue;
-        const uint64_t first = std::exchange(offset_, offset_ + bands[band].page_bytes);
-        uint8_t* page = evaluator_.cache().page(band, extent.tile_at(entry));
-        if (!page) continue;  // It served a mark that this cache has no room for.
-        if (Status status = file_.read_at(first, {page, bands[band].page_bytes}); !status.ok()) {
-          evaluator_.rewind(0);
-          return status.error();
+        if (uint8_t* page = cache.page(band, header_.extent.tile_at(entry))) {
+          LINNET_TRY(read(std::span(page, bytes)));
+        } else {
+          offset_ += bytes;  // It served a mark that this cache has no room for.
         }
       }
     }
-    return true;
+    for (const std::span<uint8_t> state : stored_states(cache.states())) LINNET_TRY(read(state));
+    return {};
   }
 
   Evaluator& evaluator_;
@@ -188,8 +214,10 @@ Status save_session(Evaluator& evaluator, const Path& path, std::string_view not
       if (page) parts.emplace_back(page, cache.paging().bands[band].page_bytes);
     }
   }
-  parts.insert(parts.begin(), {bytes_of(std::span(&header, 1)), bytes_of(cache_name), bytes_of(note),
-                               bytes_of(evaluator.sequence().tokens()), held});
+  parts.insert(parts.begin(),
+               {bytes_of(std::span(&header, 1)), bytes_of(cache_name), bytes_of(note),
+                bytes_of(evaluator.sequence().tokens()), held, bytes_of(cache.states().ends())});
+  for (const std::span<uint8_t> state : stored_states(cache.states())) parts.emplace_back(state);
   for (const Bytes part : parts) header.file_bytes += part.size();
 
   Hasher hasher;

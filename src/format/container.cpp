@@ -26,8 +26,8 @@ Result<Container> Container::open(const File& file, uint64_t offset, uint64_t le
 
 Status Container::verify_rest(ThreadPool& pool, uint64_t most_resident) const {
   if (!vouched_for_) LINNET_TRY(verify_chunks(envelope_, envelope_.body, pool, most_resident));
-  if (const auto rows = program_.plan.untied_embedding())
-    Mapping::unload({program_.data[*rows], program_.plan.tensors[*rows].bytes()});
+  for (const TensorId rows : program_.plan.untied_embeddings())
+    Mapping::unload({program_.data[rows], program_.plan.tensors[rows].bytes()});
   return {};
 }
 
@@ -77,7 +77,7 @@ Status Container::load(const File& file, uint64_t offset, uint64_t length, const
   if (text().trained_context == 0) return fail(ErrorCode::kMalformed, "the model's context is 0 tokens");
   program_.plan = directory_.plan;
   for (const Tensor& tensor : program_.plan.tensors) program_.data.push_back(&envelope_.body[tensor.offset]);
-  if (program_.plan.untied_embedding()) {
+  if (!program_.plan.untied_embeddings().empty()) {
     LINNET_ASSIGN(File own, File::borrow(file.descriptor()));
     program_.file = std::make_shared<const File>(std::move(own));
     program_.file_offset = offset;
@@ -96,7 +96,6 @@ Json Container::describe(bool whole) const {
   out["bytes_per_token_whole_head"] = bytes_per_token(program_.plan, true);
   out["signer"] = to_hex(signer());
   out["format_version"] = kFormatVersion;
-  out["layers"] = program_.plan.caches.size();
   out["vocabulary"] = program_.plan.vocabulary();
   out["trained_context"] = text().trained_context;
   out["has_chat_template"] = text().chat_template.has_value();

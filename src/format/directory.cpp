@@ -23,22 +23,46 @@ void fields(Is<Rope> auto& r, auto& f) {
 }
 void fields(Is<Input> auto& r, auto& f) {
   f("buffer", r.buffer); f("norm_epsilon", r.norm_epsilon); f("gain", r.gain); f("shift", r.shift);
-  f("rotate", r.rotate);
+  f("rotate", r.rotate); f("norm_weight", r.norm_weight);
 }
 void fields(Is<Projection> auto& r, auto& f) { f("weights", r.weights); f("bias", r.bias); }
 void fields(Is<Table> auto& r, auto& f) { f("mean", r.mean); f("screen", r.screen); f("rows", r.rows); }
 void fields(Is<EmbedOp> auto& r, auto& f) {
-  f("table", r.table); f("rotate", r.rotate); f("gain", r.gain); f("out", r.out);
+  f("table", r.table); f("rotate", r.rotate); f("gain", r.gain); f("bias", r.bias); f("out", r.out);
+  f("scale", r.scale); f("accumulate", r.accumulate); f("by_position", r.by_position);
 }
 void fields(Is<LinearOp> auto& r, auto& f) {
   f("input", r.input); f("projections", r.projections); f("outs", r.outs); f("accumulate", r.accumulate);
 }
-void fields(Is<GatedOp> auto& r, auto& f) { f("input", r.input); f("gate", r.gate); f("up", r.up); f("out", r.out); }
+void fields(Is<GatedOp> auto& r, auto& f) {
+  f("input", r.input); f("gate", r.gate); f("up", r.up); f("out", r.out); f("activation", r.activation);
+}
 void fields(Is<AttentionOp> auto& r, auto& f) {
   f("queries", r.queries); f("keys", r.keys); f("values", r.values); f("out", r.out); f("cache", r.cache);
-  f("rope", r.rope); f("scale", r.scale); f("key_gain", r.key_gain); f("query_gain", r.query_gain);
+  f("rope", r.rope); f("scale", r.scale); f("cap", r.cap); f("key_gain", r.key_gain); f("query_gain", r.query_gain);
 }
-void fields(Is<HeadOp> auto& r, auto& f) { f("input", r.input); f("table", r.table); f("bias", r.bias); }
+void fields(Is<TextAttentionOp> auto& r, auto& f) {
+  f("queries", r.queries); f("keys", r.keys); f("values", r.values); f("out", r.out); f("head_size", r.head_size);
+  f("scale", r.scale);
+}
+void fields(Is<NormOp> auto& r, auto& f) {
+  f("in", r.in); f("out", r.out); f("group", r.group); f("epsilon", r.epsilon); f("gain", r.gain);
+  f("bias", r.bias); f("scale", r.scale); f("centre", r.centre); f("accumulate", r.accumulate);
+}
+void fields(Is<GateOp> auto& r, auto& f) {
+  f("activation", r.activation); f("gate", r.gate); f("values", r.values); f("out", r.out); f("first", r.first);
+}
+void fields(Is<ConvolutionOp> auto& r, auto& f) {
+  f("in", r.in); f("out", r.out); f("length", r.length); f("taps", r.taps); f("bias", r.bias);
+  f("activation", r.activation);
+}
+void fields(Is<DeltaOp> auto& r, auto& f) {
+  f("mixed", r.mixed); f("steps", r.steps); f("strengths", r.strengths); f("out", r.out);
+  f("log_rates", r.log_rates); f("step_bias", r.step_bias); f("key_heads", r.key_heads);
+  f("key_size", r.key_size); f("value_size", r.value_size);
+}
+void fields(Is<HeadOp> auto& r, auto& f) { f("input", r.input); f("table", r.table); f("bias", r.bias); f("cap", r.cap); }
+void fields(Is<PoolOp> auto& r, auto& f) { f("in", r.in); f("pooling", r.pooling); f("normalise", r.normalise); }
 void fields(Is<Plan> auto& r, auto& f) {
   f("tensors", r.tensors); f("buffers", r.buffers); f("caches", r.caches); f("ropes", r.ropes);
   f("long_after", r.long_after); f("ops", r.ops);
@@ -51,7 +75,8 @@ void fields(Is<NamedToken> auto& r, auto& f) { f("name", r.name); f("text", r.te
 void fields(Is<Quality> auto& r, auto& f) { f("kl", r.kl); f("top1", r.top1); f("tokens", r.tokens); }
 void fields(Is<Provenance> auto& r, auto& f) {
   f("name", r.name); f("family", r.family); f("source", r.source); f("revision", r.revision);
-  f("licence", r.licence); f("weights", r.weights); f("parameters", r.parameters); f("quality", r.quality);
+  f("licence", r.licence); f("weights", r.weights); f("parameters", r.parameters); f("layers", r.layers);
+  f("quality", r.quality);
 }
 void fields(Is<TextSettings> auto& r, auto& f) {
   f("chat_template", r.chat_template); f("named_tokens", r.named_tokens); f("end_tokens", r.end_tokens);
@@ -75,12 +100,24 @@ concept Optional = Is<T, std::optional<typename T::value_type>>;
 template <typename T>
 concept List = Is<T, std::vector<typename T::value_type>>;
 
+// An enumeration is stored by name.
+std::span<const char* const> names_of(Activation) {
+  return kActivationNames;
+}
+std::span<const char* const> names_of(Pooling) {
+  return kPoolingNames;
+}
+template <typename T>
+concept Named = requires(T value) { names_of(value); };
+
 template <typename T>
 Json encode(const T& value) {
   if constexpr (Scalar<T>) {
     return value;
   } else if constexpr (Is<T, WeightType>) {
     return coding_of(value).name;
+  } else if constexpr (Named<T>) {
+    return names_of(value)[static_cast<size_t>(value)];
   } else if constexpr (List<T>) {
     Json list = Json::array();
     for (const auto& item : value) list.push_back(encode(item));
@@ -150,6 +187,12 @@ Status decode(const Json& json, T& value) {
     const Coding* coding = std::ranges::find(kCodings, name, &Coding::name);
     if (coding == std::end(kCodings)) return unknown("weight type", name);
     value = static_cast<WeightType>(coding - kCodings);
+  } else if constexpr (Named<T>) {
+    LINNET_ASSIGN(const std::string name, json_as<std::string>(json));
+    const auto names = names_of(value);
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) return unknown("choice", name);
+    value = static_cast<T>(found - names.begin());
   } else if constexpr (Optional<T>) {
     return decode(json, value.emplace());
   } else if constexpr (List<T>) {

@@ -34,6 +34,7 @@ struct Provenance {
   std::string licence;           // Empty if the source does not say.
   std::string weights;           // As `compile --weights` names them.
   uint64_t parameters = 0;
+  uint32_t layers = 0;
   std::optional<Quality> quality;  // Absent for float weights.
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/kernels.h"
+
 namespace linnet {
 
 size_t Plan::arena_floats_per_token() const {
@@ -10,17 +12,55 @@ size_t Plan::arena_floats_per_token() const {
   return end;
 }
 
-std::optional<TensorId> Plan::untied_embedding() const {
-  const auto* embed = std::get_if<EmbedOp>(&ops.front());
+std::optional<TensorId> Plan::head_rows() const {
   const auto* last = std::get_if<HeadOp>(&ops.back());
-  if (!embed || (last && embed->table.rows == last->table.rows)) return std::nullopt;
-  return embed->table.rows;
+  return last ? std::optional(last->table.rows) : std::nullopt;
+}
+
+size_t Plan::vocabulary() const {
+  return tensors[head_rows() ? *head_rows() : std::get<EmbedOp>(ops.front()).table.rows].rows;
+}
+
+std::vector<TensorId> Plan::untied_embeddings() const {
+  std::vector<TensorId> tables;
+  for (const Op& op : ops) {
+    const auto* embed = std::get_if<EmbedOp>(&op);
+    if (embed && embed->table.rows != head_rows()) tables.push_back(embed->table.rows);
+  }
+  return tables;
 }
 
 size_t Plan::tail() const {
+  const auto leaves_something = [&](const Op& op) {
+    const auto* attention = std::get_if<AttentionOp>(&op);
+    return attention ? attention->keys.has_value() : state_floats(op) > 0;
+  };
   size_t index = ops.size() - 1;
-  while (index > 0 && !std::holds_alternative<AttentionOp>(ops[index])) --index;
+  while (index > 0 && !leaves_something(ops[index])) --index;
   return index;
+}
+
+size_t Plan::state_floats(const Op& op) const {
+  if (const auto* convolution = std::get_if<ConvolutionOp>(&op))
+    return (convolution->length - 1) * buffers[convolution->in].stride();
+  const auto* delta = std::get_if<DeltaOp>(&op);
+  if (!delta) return 0;
+  return buffers[delta->steps].width * round_up(delta->value_size, DeltaStrip::kColumns) * delta->key_size;
+}
+
+size_t Plan::state_floats() const {
+  size_t floats = 0;
+  for (const Op& op : ops) floats += state_floats(op);
+  return floats;
+}
+
+size_t Plan::longest_text() const {
+  size_t tokens = kSpanTokens;
+  for (const Op& op : ops) {
+    if (const auto* embed = std::get_if<EmbedOp>(&op); embed && embed->by_position)
+      tokens = std::min<size_t>(tokens, tensors[embed->table.rows].rows);
+  }
+  return tokens;
 }
 
 void for_each_tensor(Op& op, const std::function<void(TensorId&)>& visit) {
@@ -30,6 +70,7 @@ void for_each_tensor(Op& op, const std::function<void(TensorId&)>& visit) {
   const auto input = [&](Input& in) {
     optional(in.gain);
     optional(in.shift);
+    optional(in.norm_weight);
   };
   const auto projection = [&](Projection& part) {
     visit(part.weights);
@@ -43,6 +84,7 @@ void for_each_tensor(Op& op, const std::function<void(TensorId&)>& visit) {
   std::visit(Overloaded{[&](EmbedOp& embed) {
                           table(embed.table);
                           optional(embed.gain);
+                          optional(embed.bias);
                         },
                         [&](LinearOp& linear) {
                           input(linear.input);
@@ -57,6 +99,20 @@ void for_each_tensor(Op& op, const std::function<void(TensorId&)>& visit) {
                           optional(attention.key_gain);
                           optional(attention.query_gain);
                         },
+                        [&](NormOp& norm) {
+                          optional(norm.gain);
+                          optional(norm.bias);
+                          optional(norm.scale);
+                        },
+                        [&](ConvolutionOp& convolution) {
+                          visit(convolution.taps);
+                          optional(convolution.bias);
+                        },
+                        [&](DeltaOp& delta) {
+                          visit(delta.log_rates);
+                          visit(delta.step_bias);
+                        },
+                        [](TextAttentionOp&) {}, [](GateOp&) {}, [](PoolOp&) {},
                         [&](HeadOp& head) {
                           input(head.input);
                           optional(head.bias);
@@ -90,20 +146,27 @@ const Input* input_of(const Op& op) {
 }
 
 BufferUse buffers_of(const Op& op) {
-  return std::visit(
-      Overloaded{[](const EmbedOp& embed) { return BufferUse{{}, {embed.out}}; },
-                 [](const LinearOp& linear) {
-                   BufferUse use = {{}, linear.outs};
-                   if (linear.accumulate) use.reads = linear.outs;
-                   use.reads.push_back(linear.input.buffer);
-                   return use;
-                 },
-                 [](const GatedOp& gated) { return BufferUse{{gated.input.buffer}, {gated.out}}; },
-                 [](const AttentionOp& attention) {
-                   return BufferUse{{attention.queries, attention.keys, attention.values}, {attention.out}};
-                 },
-                 [](const HeadOp& head) { return BufferUse{{head.input.buffer}, {}}; }},
-      op);
+  BufferUse use;
+  const auto note = [&](std::initializer_list<std::optional<BufferId>> reads, std::vector<BufferId> writes,
+                        bool accumulates = false) {
+    use = {accumulates ? writes : std::vector<BufferId>(), std::move(writes)};
+    for (const std::optional<BufferId> id : reads) {
+      if (id) use.reads.push_back(*id);
+    }
+  };
+  std::visit(Overloaded{[&](const EmbedOp& it) { note({}, {it.out}, it.accumulate); },
+                        [&](const LinearOp& it) { note({it.input.buffer}, it.outs, it.accumulate); },
+                        [&](const GatedOp& it) { note({it.input.buffer}, {it.out}); },
+                        [&](const AttentionOp& it) { note({it.queries, it.keys, it.values}, {it.out}); },
+                        [&](const TextAttentionOp& it) { note({it.queries, it.keys, it.values}, {it.out}); },
+                        [&](const NormOp& it) { note({it.in}, {it.out}, it.accumulate); },
+                        [&](const GateOp& it) { note({it.gate, it.values}, {it.out}); },
+                        [&](const ConvolutionOp& it) { note({it.in}, {it.out}); },
+                        [&](const DeltaOp& it) { note({it.mixed, it.steps, it.strengths}, {it.out}); },
+                        [&](const HeadOp& it) { note({it.input.buffer}, {}); },
+                        [&](const PoolOp& it) { note({it.in}, {}); }},
+             op);
+  return use;
 }
 
 std::vector<Lifetime> buffer_lifetimes(const Plan& plan) {
@@ -123,8 +186,8 @@ uint64_t bytes_per_token(const Plan& plan, bool whole_head) {
     if (std::holds_alternative<EmbedOp>(op)) continue;
     for (const TensorId id : tensors_of(op)) bytes += plan.tensors[id].bytes();
   }
-  const Table& head = plan.head().table;
-  return whole_head || !head.screen ? bytes : bytes - plan.tensors[head.rows].bytes();
+  if (whole_head || plan.is_encoder() || !plan.head().table.screen) return bytes;
+  return bytes - plan.tensors[plan.head().table.rows].bytes();
 }
 
 double body_bits_per_weight(const Plan& plan) {

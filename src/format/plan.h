@@ -6,18 +6,15 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "base/result.h"
+#include "format/ops.h"
 #include "kernels/cache_layout.h"
 #include "kernels/weight_layout.h"
 #include "platform/file.h"
 
 namespace linnet {
-
-using TensorId = uint32_t;  // Indexes Plan::tensors.
-using BufferId = uint32_t;  // Indexes Plan::buffers.
 
 // A matrix. A vector is one row of type rows-f32.
 struct Tensor {
@@ -52,88 +49,30 @@ struct Rope {
   float magnitude = 1;                  // Multiplies the cosines and sines.
 };
 
-// What a matrix multiplies: rotate(normalise(buffer) * gain - shift). The norm's weight and the inverse of
-// the quantiser's column scales are both in `gain`.
-struct Input {
-  BufferId buffer = 0;
-  std::optional<float> norm_epsilon;
-  std::optional<TensorId> gain, shift;
-  bool rotate = false;
-};
-
-struct Projection {
-  TensorId weights = 0;
-  std::optional<TensorId> bias;
-};
-
-// A vector for each token of the vocabulary: the sum of `mean`, its row of `screen` and its row of `rows`.
-struct Table {
-  TensorId rows = 0;
-  std::optional<TensorId> screen, mean;
-};
-
-// out = rotate(table[token]) * gain
-struct EmbedOp {
-  static constexpr const char* kName = "embed";
-  Table table;
-  bool rotate = false;
-  std::optional<TensorId> gain;
-  BufferId out = 0;
-};
-
-// outs[i] (+)= projections[i] * input
-struct LinearOp {
-  static constexpr const char* kName = "linear";
-  Input input;
-  std::vector<Projection> projections;
-  std::vector<BufferId> outs;
-  bool accumulate = false;
-};
-
-// out = silu(gate * input) * (up * input)
-struct GatedOp {
-  static constexpr const char* kName = "gated_silu";
-  Input input;
-  Projection gate, up;
-  BufferId out = 0;
-};
-
-// Applies RoPE, adds the keys and values to the cache, and attends causally over it.
-struct AttentionOp {
-  static constexpr const char* kName = "attention";
-  BufferId queries = 0, keys = 0, values = 0, out = 0;
-  uint32_t cache = 0, rope = 0;
-  float scale = 1;
-  // For each channel of the cache, two factors whose product is 1. A coded cache applies them after RoPE, so
-  // that its errors fall where queries are small.
-  std::optional<TensorId> key_gain, query_gain;
-};
-
-// logits = table * input + bias
-struct HeadOp {
-  static constexpr const char* kName = "head";
-  Input input;
-  Table table;
-  std::optional<TensorId> bias;
-};
-
-using Op = std::variant<EmbedOp, LinearOp, GatedOp, AttentionOp, HeadOp>;
-
 struct Plan {
   std::vector<Tensor> tensors;
   std::vector<Buffer> buffers;
   std::vector<CacheShape> caches;
   std::vector<Rope> ropes;
   std::optional<uint32_t> long_after;  // A sequence with more tokens than this is long.
-  std::vector<Op> ops;                 // An embedding first, and the head last.
+  std::vector<Op> ops;                 // An embedding first, and the head or an encoder's pooling last.
 
+  bool is_encoder() const { return std::holds_alternative<PoolOp>(ops.back()); }
   const HeadOp& head() const { return std::get<HeadOp>(ops.back()); }
-  size_t vocabulary() const { return tensors[head().table.rows].rows; }
+  // The tensor with the head's exact rows. An encoder has none.
+  std::optional<TensorId> head_rows() const;
+  size_t vocabulary() const;
   size_t arena_floats_per_token() const;
-  // The embedding's rows, unless the head shares them.
-  std::optional<TensorId> untied_embedding() const;
-  // The last attention. Past its write to the cache, only tokens whose logits are wanted need any work.
+  // The rows of the embeddings that the head does not share.
+  std::vector<TensorId> untied_embeddings() const;
+  // The last operation that leaves something for later tokens. Past that, only tokens whose logits are wanted
+  // need any work.
   size_t tail() const;
+  // What a recurrent operation carries from one token to the next; and all of them, in the plan's order.
+  size_t state_floats(const Op& op) const;
+  size_t state_floats() const;
+  // The most tokens in an encoder's text.
+  size_t longest_text() const;
 };
 
 // A plan, with the address of each of its tensors.
@@ -148,7 +87,7 @@ struct Program {
 // Visits an operation's tensors in the order in which it reads them.
 void for_each_tensor(Op& op, const std::function<void(TensorId&)>& visit);
 std::vector<TensorId> tensors_of(Op op);
-// The matrices of a layer's operation; none for the embedding, attention and the head.
+// Those of a linear or gated operation.
 std::vector<TensorId> matrices_of(const Op& op);
 // Null if it multiplies nothing.
 const Input* input_of(const Op& op);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/kernels.h"
+
 namespace linnet {
 namespace {
 
@@ -65,6 +67,7 @@ class OpChecker {
   Status check_input(const Input& input) const {
     LINNET_TRY(require(input.norm_epsilon.value_or(0) >= 0, "a norm's epsilon is negative"));
     LINNET_TRY(check_vector(input.gain, width(input.buffer)));
+    LINNET_TRY(check_vector(input.norm_weight, width(input.buffer)));
     return check_vector(input.shift, width(input.buffer));
   }
 
@@ -73,16 +76,33 @@ class OpChecker {
     return check_vector(projection.bias, width(out));
   }
 
-  Status check_table(const Table& table, size_t columns) {
-    if (vocabulary_ == 0) vocabulary_ = plan_.tensors[table.rows].rows;
-    LINNET_TRY(check_shape(table.rows, vocabulary_, columns, true));
-    if (table.screen) LINNET_TRY(check_shape(*table.screen, vocabulary_, columns, false));
+  static Status check_cap(std::optional<float> cap) {
+    return require(cap.value_or(1) > 0, "its cap is not positive");
+  }
+
+  static Status check_apart(BufferId out, std::initializer_list<std::optional<BufferId>> inputs) {
+    return require(std::ranges::count(inputs, out) == 0, "it overwrites its input");
+  }
+
+  Status check_as_wide(BufferId first, std::initializer_list<BufferId> others) const {
+    return require(std::ranges::all_of(others, [&](BufferId id) { return width(id) == width(first); }),
+                   "its buffers differ in width");
+  }
+
+  Status check_table(const Table& table, size_t rows, size_t columns) const {
+    LINNET_TRY(check_shape(table.rows, rows, columns, true));
+    if (table.screen) LINNET_TRY(check_shape(*table.screen, rows, columns, false));
     // The mean lives where the rows do: after the rotation, which mixes the padding in.
     return check_vector(table.mean, round_up(columns, kBlockColumns));
   }
 
   Status check_kind(const EmbedOp& op) {
-    LINNET_TRY(check_table(op.table, width(op.out)));
+    LINNET_TRY(require(!op.by_position || (plan_.is_encoder() && vocabulary_ > 0),
+                       "only an encoder embeds positions, after its tokens"));
+    const size_t rows = plan_.tensors[op.table.rows].rows;
+    if (vocabulary_ == 0) vocabulary_ = rows;
+    LINNET_TRY(check_table(op.table, op.by_position ? rows : vocabulary_, width(op.out)));
+    LINNET_TRY(check_vector(op.bias, width(op.out)));
     return check_vector(op.gain, width(op.out));
   }
 
@@ -103,28 +123,83 @@ class OpChecker {
   Status check_kind(const AttentionOp& op) {
     LINNET_TRY(check_index("cache", op.cache, plan_.caches.size()));
     LINNET_TRY(check_index("rope", op.rope, plan_.ropes.size()));
-    LINNET_TRY(require(!cache_used_[op.cache], "cache ", op.cache, " is written twice"));
+    LINNET_TRY(require(op.keys.has_value() == op.values.has_value(), "keys and values go together"));
+    LINNET_TRY(require(cache_used_[op.cache] != op.keys.has_value(), "cache ", op.cache,
+                       op.keys ? " is written twice" : " is read before it is written"));
     cache_used_[op.cache] = true;
+    LINNET_TRY(check_cap(op.cap));
     const CacheShape cache = plan_.caches[op.cache];
     LINNET_TRY(check_count("the head size", cache.head_size, 2 * plan_.ropes[op.rope].frequencies.size(),
                            kMaxHeadSize));
     const size_t kept = size_t{cache.heads} * cache.head_size;
-    LINNET_TRY(require(width(op.keys) == kept && width(op.values) == kept,
+    LINNET_TRY(require(!op.keys || (width(*op.keys) == kept && width(*op.values) == kept),
                        "keys and values do not fit their cache"));
     LINNET_TRY(require(cache.window != 0u, "a cache's window is empty"));
     LINNET_TRY(
-        require(op.key_gain.has_value() == op.query_gain.has_value(), "keys and queries need a gain each"));
+        require(op.key_gain.has_value() == (op.keys && op.query_gain), "keys and queries need a gain each"));
     LINNET_TRY(check_vector(op.key_gain, kept));
     LINNET_TRY(check_vector(op.query_gain, kept));
-    LINNET_TRY(
-        require(op.out != op.queries && op.out != op.keys && op.out != op.values, "it overwrites its input"));
+    LINNET_TRY(check_apart(op.out, {op.queries, op.keys, op.values}));
     LINNET_TRY(require(width(op.queries) % kept == 0 && width(op.out) == width(op.queries),
                        "the query heads do not form equal groups"));
     return check_count("the number of query heads", width(op.queries) / cache.head_size, 1, kMaxQueryHeads);
   }
 
-  Status check_kind(const HeadOp& op) {
-    LINNET_TRY(check_table(op.table, width(op.input.buffer)));
+  Status check_kind(const TextAttentionOp& op) const {
+    LINNET_TRY(require(plan_.is_encoder(), "only an encoder attends to a whole text"));
+    LINNET_TRY(check_count("the head size", op.head_size, 1, kMaxHeadSize));
+    LINNET_TRY(require(width(op.out) % op.head_size == 0, "its width is not a whole number of heads"));
+    LINNET_TRY(check_as_wide(op.out, {op.queries, op.keys, op.values}));
+    return check_apart(op.out, {op.queries, op.keys, op.values});
+  }
+
+  Status check_kind(const NormOp& op) const {
+    LINNET_TRY(check_as_wide(op.out, {op.in}));
+    LINNET_TRY(
+        require(op.group > 0 && width(op.in) % op.group == 0, "its width is not a whole number of groups"));
+    LINNET_TRY(require(op.epsilon >= 0, "a norm's epsilon is negative"));
+    LINNET_TRY(check_vector(op.gain, op.group));
+    LINNET_TRY(check_vector(op.bias, op.group));
+    return check_vector(op.scale, 1);
+  }
+
+  Status check_kind(const GateOp& op) const {
+    LINNET_TRY(check_as_wide(op.out, {op.gate}));
+    return require(!op.values || fits_within(op.first, width(op.out), width(*op.values)),
+                   "it reads past the end of its values");
+  }
+
+  Status check_kind(const ConvolutionOp& op) const {
+    LINNET_TRY(check_count("the number of taps", op.length, 2, Convolution::kMaxTaps));
+    LINNET_TRY(check_as_wide(op.out, {op.in}));
+    LINNET_TRY(check_apart(op.out, {op.in}));
+    LINNET_TRY(check_vector(op.taps, op.length * width(op.in)));
+    return check_vector(op.bias, width(op.in));
+  }
+
+  Status check_kind(const DeltaOp& op) const {
+    const size_t heads = width(op.steps);
+    LINNET_TRY(check_count("the number of value heads", heads, 1, kMaxQueryHeads));
+    LINNET_TRY(check_count("the size of a key", op.key_size, 1, kMaxHeadSize));
+    LINNET_TRY(check_count("the size of a value", op.value_size, 1, kMaxHeadSize));
+    LINNET_TRY(
+        require(op.key_heads > 0 && heads % op.key_heads == 0, "the value heads do not form equal groups"));
+    LINNET_TRY(require(width(op.out) == heads * op.value_size &&
+                           width(op.mixed) == size_t{2} * op.key_heads * op.key_size + width(op.out),
+                       "its buffers do not fit its heads"));
+    LINNET_TRY(check_as_wide(op.steps, {op.strengths}));
+    LINNET_TRY(check_apart(op.out, {op.mixed, op.steps, op.strengths}));
+    LINNET_TRY(check_vector(op.log_rates, heads));
+    return check_vector(op.step_bias, heads);
+  }
+
+  Status check_kind(const PoolOp&) const {
+    return require(plan_.caches.empty() && plan_.state_floats() == 0, "an encoder keeps no cache or state");
+  }
+
+  Status check_kind(const HeadOp& op) const {
+    LINNET_TRY(check_table(op.table, vocabulary_, width(op.input.buffer)));
+    LINNET_TRY(check_cap(op.cap));
     LINNET_TRY(check_vector(op.bias, vocabulary_));
     return check_input(op.input);
   }
@@ -176,8 +251,9 @@ Status check_plan(const Plan& plan, uint64_t file_bytes) {
   OpChecker checker(plan);
   for (size_t index = 0; index < plan.ops.size(); ++index) {
     const Op& op = plan.ops[index];
-    LINNET_TRY(require(std::holds_alternative<HeadOp>(op) == (index + 1 == plan.ops.size()),
-                       "the last operation, and no other, must be the head"));
+    const bool ends = std::holds_alternative<HeadOp>(op) || std::holds_alternative<PoolOp>(op);
+    LINNET_TRY(require(ends == (index + 1 == plan.ops.size()),
+                       "the last operation, and no other, must be the head or the pooling"));
     LINNET_TRY(within(concat("operation ", index), checker.check(op)));
   }
   LINNET_TRY(checker.check_caches_used());

@@ -47,7 +47,8 @@ void attend_some_by_decoding(const AttentionSpan& span, size_t first_row, size_t
     for (size_t first = 0; first < width; first += 4) {
       for (size_t i = 0; i < 4; ++i) sums[i] += query[first + i] * key[first + i];
     }
-    weights[row][token] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    const float score = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    weights[row][token] = span.cap != 0 ? span.cap * std::tanh(score / span.cap) : score;
   });
   float* results = span.results + first_row * stride;
   std::fill_n(results, rows * stride, 0.0f);

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "kernels/activation.h"
 #include "kernels/cache_layout.h"
 #include "kernels/weight_layout.h"
 
@@ -40,6 +41,60 @@ struct InputTransform {
   bool rotate = false;             // The orthonormal Walsh-Hadamard transform of each block: its own inverse.
 };
 
+// out = ((accumulate ? out : 0) + normalise(in) * gain + bias) * scale
+struct Normalisation {
+  float epsilon = 0;
+  bool centre = false;            // Take off the mean first.
+  const uint8_t* gain = nullptr;  // f32[count]
+  const uint8_t* bias = nullptr;  // f32[count]
+  bool accumulate = false;
+  float scale = 1;
+};
+
+// out[c] = bias[c] + the sum over j of taps[j][c] * rows[j][c], for `count` channels.
+struct Convolution {
+  static constexpr size_t kMaxTaps = 16;
+
+  const float* rows[kMaxTaps];
+  const uint8_t* taps;  // f32[length][tap_stride]
+  size_t length, tap_stride;
+  const uint8_t* bias;  // f32[count]. May be null.
+};
+
+// The gated delta rule, for some columns of one head's state S. For each token in turn:
+//   S = decay * S;  S += key (strength * (value - key . S));  out = query . S
+struct DeltaStrip {
+  static constexpr size_t kColumns = 32;
+
+  float* state;  // [key_size][kColumns]
+  size_t key_size, tokens;
+  const float *queries, *keys;  // [tokens][key_stride]
+  size_t key_stride;
+  const float *decays, *strengths;  // [tokens]
+  size_t columns;                   // Of the values and the output: at most kColumns.
+  const float* values;
+  size_t value_stride;
+  float* out;
+  size_t out_stride;
+};
+
+inline constexpr size_t kProductRows = 6;
+
+// out[row][column] (+)= sum over k of left[row][k] * right[k][column], summed in the order of k.
+// Attention's two products, float weights and adapters are all this.
+struct FloatProduct {
+  const float* left;
+  size_t left_stride;
+  size_t rows;           // At most kProductRows.
+  const uint8_t* right;  // f16 or f32.
+  size_t right_stride;   // In elements.
+  size_t columns;        // A multiple of 16.
+  size_t depth;
+  float* out;
+  size_t out_stride;
+  bool resume;  // Carry on from the sums in `out`.
+};
+
 // An orthogonal map that spreads a head's energy evenly over its width, which is its size padded to whole
 // blocks. Twice, it flips signs, takes each block's Walsh-Hadamard transform, and mixes the blocks.
 struct HeadRotation {
@@ -67,6 +122,7 @@ struct AttentionSpan {
   float* results;       // [rows][padded head_size + kExtraFloats]. Weights are exp(score - largest score).
   CacheType type = {};  // Read only where the kernel serves several.
   const float* projection = nullptr;  // For CacheKind::kQjl.
+  float cap = 0;                      // If not 0, a score becomes cap * tanh(score / cap).
 };
 
 // For each row of a panel, the sub-scale that codes some columns with the least weighted squared error.
@@ -89,8 +145,15 @@ struct Kernels {
   void (*transform)(const float* in, size_t count, const InputTransform&, float* out);
   // NaN or infinity in `in` gives such a scale, so that it reaches the logits.
   void (*quantize)(const float* in, size_t columns, uint8_t* int8_row);
-  // out = silu(gate) * up. `count` is a multiple of 16.
-  void (*silu_gate)(const float* gate, const float* up, size_t count, float* out);
+  // out = activation(gate) * values. `values` may be null, and `out` may be either input.
+  void (*gate[kActivations])(const float* gate, const float* values, size_t count, float* out);
+  // `out` may be `in`.
+  void (*normalise)(const float* in, size_t count, const Normalisation&, float* out);
+  // values = cap * tanh(values / cap)
+  void (*soft_cap)(float* values, size_t count, float cap);
+  void (*convolve)(const Convolution&, size_t count, float* out);
+  void (*delta_rule)(const DeltaStrip&);
+  void (*multiply_halves)(const FloatProduct&);
   void (*scale)(const float* in, float factor, size_t count, float* out);
   // y = a * y + b * x, where x is f32[count].
   void (*scale_add)(float* y, float a, const uint8_t* x, float b, size_t count);

@@ -109,28 +109,6 @@ TEST_P(Elementwise, QuantizeTurnsZerosIntoZeros) {
   EXPECT_EQ(row.values(), ByteList(Int8Row::bytes(64)));
 }
 
-TEST_P(Elementwise, SiluGate) {
-  for (const size_t count : {16, 32, 48, 528}) {
-    Floats gate = uniform(count, -20, 20), reference(count);
-    std::ranges::copy(Floats{0, 87, -87, 89, -89, 104, -104, 200'000, -200'000}, gate.begin());
-    const Floats up = uniform(count);
-    std::vector<Expected> expected(count);
-    for (size_t i = 0; i < count; ++i) {
-      const double value = gate[i] / (1 + std::exp(-double{gate[i]})) * up[i];
-      expected[i] = {value, 4 * kEpsilon * std::abs(value) + 1e-30};
-    }
-    const auto out = guard(Floats(count));
-    tier().silu_gate(guard(gate).data(), guard(up).data(), count, out.data());
-    scalar().silu_gate(gate.data(), up.data(), count, reference.data());
-    EXPECT_TRUE(within_tolerance(out.values(), expected));
-    EXPECT_TRUE(agree(out.values(), reference, expected));
-
-    gate.back() = kNan;
-    tier().silu_gate(gate.data(), up.data(), count, out.data());
-    EXPECT_TRUE(std::isnan(out.values().back()));
-  }
-}
-
 TEST_P(Elementwise, ScaleAndScaleAddRoundEachStep) {
   for (const size_t count : kCounts) {
     const Floats x = uniform(count), y = uniform(count);

@@ -52,7 +52,7 @@ class AttentionRunner::Job {
     };
     context_.pool.run(layer_.shape.heads * count, [&](size_t chunk, size_t thread) {
       const size_t head = chunk / count, index = chunk % count;
-      if (index + 1 == count) {
+      if (index + 1 == count && op_.keys) {
         write(head, tile_of(0));
         compress_before(head, tile_of(0));
       }
@@ -68,9 +68,11 @@ class AttentionRunner::Job {
   // Many tokens: all are written, and then a chunk is the queries of some of a tile's tokens for one head.
   void run_by_tokens(Rows rows) const {
     const size_t heads = layer_.shape.heads, tiles = tile_of(batch_.rows() - 1) + 1 - tile_of(0);
-    context_.pool.run(heads * tiles,
-                      [&](size_t chunk, size_t) { write(chunk % heads, tile_of(0) + chunk / heads); });
-    if (is_coded()) {
+    if (op_.keys) {
+      context_.pool.run(heads * tiles,
+                        [&](size_t chunk, size_t) { write(chunk % heads, tile_of(0) + chunk / heads); });
+    }
+    if (op_.keys && is_coded()) {
       context_.pool.run(heads * tiles, [&](size_t chunk, size_t) {
         compress_before(chunk % heads, tile_of(0) + chunk / heads);
       });
@@ -143,10 +145,10 @@ class AttentionRunner::Job {
     uint8_t* target = cache_.tile(layer_.written(), head, tile);
     for (size_t row = rows.first; row < rows.first + rows.count; ++row) {
       float key[kMaxHeadSize], value[kMaxHeadSize];
-      context_.kernels.rope(head_in(op_.keys, row, head), codec_.head_size(), runner_.angles_[row], pairs_, 1,
-                            key);
+      context_.kernels.rope(head_in(*op_.keys, row, head), codec_.head_size(), runner_.angles_[row], pairs_,
+                            1, key);
       codec_.enter(key, gain_of(op_.key_gain, head), key);
-      codec_.enter(head_in(op_.values, row, head), nullptr, value);
+      codec_.enter(head_in(*op_.values, row, head), nullptr, value);
       codec_.store(key, value, (first_slot_ + row) % kTileTokens, target);
     }
   }
@@ -181,7 +183,8 @@ class AttentionRunner::Job {
     AttentionSpan span = {.queries = queries(head, rows, pass.before_gap, thread),
                           .visible = visible,
                           .rows = queries_that_see(rows, pass),
-                          .results = results};
+                          .results = results,
+                          .cap = op_.cap.value_or(0)};
     for (size_t i = 0; i < span.rows; ++i) {
       const size_t row = rows.first + i / group_;
       visible[i] = {static_cast<uint32_t>(std::max(pass.first, first_seen_by(row)) - start),
@@ -276,8 +279,8 @@ AttentionRunner::AttentionRunner(const CpuContext& context, Scratch& scratch)
 void AttentionRunner::turn_to(uint32_t index, const Batch& batch) {
   const size_t first = batch.cache->extent().end, gap = batch.cache->extent().gap();
   const Turned wanted = {index, first, gap, batch.rows(), batch.long_sequence};
-  if (std::exchange(turned_, wanted) == wanted) return;
   const Rope& rope = context_.program.plan.ropes[index];
+  if (rope.frequencies.empty() || std::exchange(turned_, wanted) == wanted) return;
   const auto& frequencies =
       batch.long_sequence && !rope.long_frequencies.empty() ? rope.long_frequencies : rope.frequencies;
   // Positions are in single precision, as the model was trained. Past a gap, slots grow too large for that.

@@ -10,7 +10,7 @@ class AttentionRunner {
  public:
   AttentionRunner(const CpuContext& context, Scratch& scratch);
 
-  // Every row of the batch is added to the cache; only `rows` attend.
+  // Every row of the batch is added to the cache, if the operation has keys; only `rows` attend.
   void run(const AttentionOp& op, const Batch& batch, Rows rows);
   void scratch_was_zeroed() { turned_ = {}; }
 

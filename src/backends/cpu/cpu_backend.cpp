@@ -1,7 +1,10 @@
 #include "backends/cpu/cpu_backend.h"
 
 #include "backends/cpu/attention.h"
+#include "backends/cpu/elementwise.h"
+#include "backends/cpu/encoder.h"
 #include "backends/cpu/linear.h"
+#include "backends/cpu/recurrence.h"
 #include "backends/cpu/vocabulary.h"
 
 namespace linnet {
@@ -18,12 +21,17 @@ class CpuBackend final : public Backend {
       const size_t count = index < tail_ ? batch.rows() : batch.outputs;
       if (count == 0 && index > tail_) return;
       const Rows rows = {batch.rows() - count, count};
-      std::visit(
-          Overloaded{[&](const EmbedOp& op) { vocabulary_.embed(op, batch, rows); },
-                     [&](const LinearOp& op) { linear_.run(op, batch, rows); },
-                     [&](const GatedOp& op) { linear_.run(op, batch, rows); },
-                     [&](const AttentionOp& op) { attention_.run(op, batch, rows); }, [](const HeadOp&) {}},
-          context_.program.plan.ops[index]);
+      std::visit(Overloaded{[&](const EmbedOp& op) { vocabulary_.embed(op, batch, rows); },
+                            [&](const LinearOp& op) { linear_.run(op, batch, rows); },
+                            [&](const GatedOp& op) { linear_.run(op, batch, rows); },
+                            [&](const AttentionOp& op) { attention_.run(op, batch, rows); },
+                            [&](const TextAttentionOp& op) { encoder_.attend(op, batch); },
+                            [&](const NormOp& op) { run_norm(context_, op, batch, rows); },
+                            [&](const GateOp& op) { run_gate(context_, op, batch, rows); },
+                            [&](const ConvolutionOp& op) { recurrence_.run(op, index, batch); },
+                            [&](const DeltaOp& op) { recurrence_.run(op, index, batch); },
+                            [](const HeadOp&) {}, [](const PoolOp&) {}},
+                 context_.program.plan.ops[index]);
     }
   }
 
@@ -38,6 +46,8 @@ class CpuBackend final : public Backend {
     vocabulary_.refine(tokens, logits);
   }
 
+  void pool(const Batch& batch, float* out) override { encoder_.pool(batch, out); }
+
   void release_memory() override {
     Mapping::zero({memory_.data(), memory_.bytes().size()});
     attention_.scratch_was_zeroed();
@@ -51,6 +61,8 @@ class CpuBackend final : public Backend {
   Multiplier multiplier_{context_, scratch_};
   LinearRunner linear_{context_, scratch_, multiplier_};
   AttentionRunner attention_{context_, scratch_};
+  RecurrenceRunner recurrence_{context_, scratch_};
+  EncoderRunner encoder_{context_, scratch_};
   VocabularyRunner vocabulary_{context_, scratch_, multiplier_};
 };
 

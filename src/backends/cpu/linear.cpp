@@ -61,8 +61,9 @@ void LinearRunner::run(const GatedOp& op, const Batch& batch, Rows rows) {
     project(op.gate, first, panels, rows.count, {gate, width}, thread);
     project(op.up, first, panels, rows.count, {up, width}, thread);
     for (size_t token = 0; token < rows.count; ++token) {
-      context_.kernels.silu_gate(gate + token * width, up + token * width, width,
-                                 batch.row(out, rows.first + token) + first * kPanelRows);
+      context_.kernels.gate[static_cast<size_t>(op.activation)](
+          gate + token * width, up + token * width, width,
+          batch.row(out, rows.first + token) + first * kPanelRows);
     }
   });
 }

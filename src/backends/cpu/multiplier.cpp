@@ -5,7 +5,6 @@
 namespace linnet {
 namespace {
 
-constexpr size_t kRowsPerPrepareChunk = 8;
 // Small enough that threads finish together, and large enough that claiming one costs little.
 constexpr size_t kSweepChunkBytes = size_t{16} << 10;
 
@@ -46,13 +45,10 @@ void Multiplier::prepare(const Batch& batch, Rows rows, const Input& input,
   const bool as_int8 = std::cmp_less(float_matrices, matrices.size());
   const InputTransform transform = {input.norm_epsilon.has_value(), input.norm_epsilon.value_or(0),
                                     context_.data(input.gain), context_.data(input.shift), input.rotate};
-  context_.pool.run(divide_up(rows.count, kRowsPerPrepareChunk), [&](size_t chunk, size_t thread) {
-    const size_t first = chunk * kRowsPerPrepareChunk;
-    for (size_t row = first; row < std::min(first + kRowsPerPrepareChunk, rows.count); ++row) {
-      float* values = as_floats ? &floats_[row * float_stride()] : reinterpret_cast<float*>(scratch_[thread]);
-      context_.kernels.transform(batch.row(buffer, rows.first + row), buffer.width, transform, values);
-      if (as_int8) context_.kernels.quantize(values, columns_, &int8_[row * Int8Row::bytes(columns_)]);
-    }
+  for_each_row(context_, {0, rows.count}, [&](size_t row, size_t thread) {
+    float* values = as_floats ? &floats_[row * float_stride()] : reinterpret_cast<float*>(scratch_[thread]);
+    context_.kernels.transform(batch.row(buffer, rows.first + row), buffer.width, transform, values);
+    if (as_int8) context_.kernels.quantize(values, columns_, &int8_[row * Int8Row::bytes(columns_)]);
   });
 }
 

@@ -10,7 +10,6 @@
 namespace linnet {
 namespace {
 
-constexpr size_t kTokensPerEmbedChunk = 8;
 constexpr size_t kLogitsPerChunk = 256;
 constexpr size_t kRefinedPerChunk = 64;
 
@@ -21,18 +20,28 @@ size_t scratch_floats(const CpuContext& context) {
   return floats;
 }
 
+size_t capped_logits(const Plan& plan) {
+  return plan.head_rows() && plan.head().cap ? plan.vocabulary() : 0;
+}
+
+Token position_in_text(const Batch& batch, size_t row) {
+  const size_t text = std::ranges::upper_bound(batch.text_ends, row) - batch.text_ends.begin();
+  return static_cast<Token>(row - batch.text_start(text));
+}
+
 }  // namespace
 
 VocabularyRunner::VocabularyRunner(const CpuContext& context, Scratch& scratch, Multiplier& multiplier)
     : context_(context),
       multiplier_(multiplier),
       scratch_(scratch, context.pool.threads(), scratch_floats(context)),
-      mean_logits_(scratch.take<float>(context.options.batch)) {}
+      mean_logits_(scratch.take<float>(context.options.batch)),
+      uncapped_(scratch.take<float>(capped_logits(context.program.plan))) {}
 
 void VocabularyRunner::read_table_row(TensorId table, Token token, uint8_t* space, float* out) const {
   const Program& program = context_.program;
   const Tensor& tensor = context_.tensor(table);
-  if (!program.file || table != program.plan.untied_embedding())
+  if (!program.file || table == program.plan.head_rows())
     return read_row(tensor.coding(), context_.data(table), tensor.padded_columns(), token, out);
   const size_t bytes = tensor.coding().unit_bytes(tensor.columns);
   if (program.file->read_at(program.file_offset + tensor.offset + token * bytes, {space, bytes}).ok())
@@ -44,22 +53,22 @@ void VocabularyRunner::embed(const EmbedOp& op, const Batch& batch, Rows rows) c
   const Kernels& kernels = context_.kernels;
   const Buffer& out = context_.buffer(op.out);
   const size_t columns = round_up(out.width, kBlockColumns);
-  context_.pool.run(divide_up(rows.count, kTokensPerEmbedChunk), [&](size_t chunk, size_t thread) {
+  for_each_row(context_, rows, [&](size_t row, size_t thread) {
     float* sum = scratch_[thread];
     float* part = sum + columns;
-    const size_t first = rows.first + chunk * kTokensPerEmbedChunk;
-    for (size_t row = first; row < std::min(first + kTokensPerEmbedChunk, rows.first + rows.count); ++row) {
-      read_table_row(op.table.rows, batch.tokens[row], reinterpret_cast<uint8_t*>(part), sum);
-      if (op.table.screen) {
-        read_row(context_.tensor(*op.table.screen).coding(), context_.data(op.table.screen), columns,
-                 batch.tokens[row], part);
-        kernels.scale_add(sum, 1, as_bytes(part), 1, columns);
-      }
-      if (op.table.mean) kernels.scale_add(sum, 1, context_.data(op.table.mean), 1, columns);
-      kernels.transform(sum, columns, {.rotate = op.rotate}, part);
-      kernels.transform(part, out.width, {.gain = context_.data(op.gain)}, sum);
-      std::copy_n(sum, out.width, batch.row(out, row));
+    const Token index = op.by_position ? position_in_text(batch, row) : batch.tokens[row];
+    read_table_row(op.table.rows, index, reinterpret_cast<uint8_t*>(part), sum);
+    if (op.table.screen) {
+      read_row(context_.tensor(*op.table.screen).coding(), context_.data(op.table.screen), columns, index,
+               part);
+      kernels.scale_add(sum, 1, as_bytes(part), 1, columns);
     }
+    if (op.table.mean) kernels.scale_add(sum, 1, context_.data(op.table.mean), 1, columns);
+    kernels.transform(sum, columns, {.rotate = op.rotate}, part);
+    kernels.transform(part, out.width, {.gain = context_.data(op.gain)}, sum);
+    if (op.bias) kernels.scale_add(sum, 1, context_.data(op.bias), 1, out.width);
+    if (op.accumulate) return kernels.scale_add(batch.row(out, row), 1, as_bytes(sum), op.scale, out.width);
+    kernels.scale(sum, op.scale, out.width, batch.row(out, row));
   });
 }
 
@@ -102,20 +111,27 @@ void VocabularyRunner::logits(const Batch& batch, Rows rows, float* out) {
     const size_t first = chunk * kLogitsPerChunk, count = std::min(kLogitsPerChunk, vocabulary - first);
     coarse_logits(first, count, rows.count, out, thread);
     multiplier_.multiply(plan.head().table.rows, first, count, {out + first, vocabulary, true}, thread);
+    for (size_t row = 0; plan.head().cap && row < rows.count; ++row)
+      context_.kernels.soft_cap(out + row * vocabulary + first, count, *plan.head().cap);
   });
 }
 
 void VocabularyRunner::screen(const Batch& batch, size_t row, float* out) {
   const size_t vocabulary = context_.program.plan.vocabulary();
+  const std::optional<float> cap = context_.program.plan.head().cap;
   prepare(batch, {row, 1});
   context_.pool.run(divide_up(vocabulary, kLogitsPerChunk), [&](size_t chunk, size_t thread) {
-    const size_t first = chunk * kLogitsPerChunk;
-    coarse_logits(first, std::min(kLogitsPerChunk, vocabulary - first), 1, out, thread);
+    const size_t first = chunk * kLogitsPerChunk, count = std::min(kLogitsPerChunk, vocabulary - first);
+    coarse_logits(first, count, 1, out, thread);
+    if (!cap) return;
+    std::copy_n(out + first, count, uncapped_ + first);
+    context_.kernels.soft_cap(out + first, count, *cap);
   });
 }
 
 void VocabularyRunner::refine(std::span<const Token> tokens, float* logits) const {
   const TensorId rows = context_.program.plan.head().table.rows;
+  const std::optional<float> cap = context_.program.plan.head().cap;
   const size_t row_bytes = context_.tensor(rows).coding().unit_bytes(context_.tensor(rows).columns);
   context_.pool.run(divide_up(tokens.size(), kRefinedPerChunk), [&](size_t chunk, size_t thread) {
     const size_t first = chunk * kRefinedPerChunk, end = std::min(first + kRefinedPerChunk, tokens.size());
@@ -124,7 +140,9 @@ void VocabularyRunner::refine(std::span<const Token> tokens, float* logits) cons
       if (i < end) prefetch({context_.data(rows) + tokens[i] * row_bytes, row_bytes});
       if (i < first + kRowsAhead) continue;
       const Token token = tokens[i - kRowsAhead];
+      if (cap) logits[token] = uncapped_[token];
       multiplier_.multiply(rows, token, 1, {logits + token, 1, true}, thread);
+      if (cap) context_.kernels.soft_cap(logits + token, 1, *cap);
     }
   });
 }

@@ -25,6 +25,7 @@ class VocabularyRunner {
   Multiplier& multiplier_;
   Slices<float> scratch_;  // For each thread.
   float* mean_logits_;     // For each prepared row, the share of the table's mean.
+  float* uncapped_;        // The screen's logits, if the head has a cap.
 };
 
 }  // namespace linnet

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "backends/backend.h"
 #include "base/buffer.h"
 #include "base/bytes.h"
@@ -31,6 +33,17 @@ struct CpuContext {
 struct Rows {
   size_t first, count;
 };
+
+// Calls visit(row, thread) for each, on all threads.
+template <typename Visit>
+void for_each_row(const CpuContext& context, Rows rows, const Visit& visit) {
+  constexpr size_t kRowsPerChunk = 8;
+  context.pool.run(divide_up(rows.count, kRowsPerChunk), [&](size_t chunk, size_t thread) {
+    const size_t first = chunk * kRowsPerChunk;
+    for (size_t row = first; row < std::min(first + kRowsPerChunk, rows.count); ++row)
+      visit(rows.first + row, thread);
+  });
+}
 
 // Hands out zeroed memory from one block. Without a block it only counts, which is how its size is found.
 class Scratch {

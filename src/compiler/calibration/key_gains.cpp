@@ -35,7 +35,7 @@ Result<KeyBalancer> KeyBalancer::create(const Workshop& workshop) {
 // when each channel of the keys is multiplied by sqrt(the queries' rms / the keys' deviation within a tile).
 std::vector<float> KeyBalancer::measure(const AttentionOp& op) const {
   const Plan& plan = workshop_->source.plan();
-  const size_t head_size = plan.caches[op.cache].head_size, width = plan.buffers[op.keys].width;
+  const size_t head_size = plan.caches[op.cache].head_size, width = plan.buffers[*op.keys].width;
   const size_t query_width = plan.buffers[op.queries].width, group = query_width / width;
   const std::vector<float>& frequencies = plan.ropes[op.rope].frequencies;
   const size_t pairs = frequencies.size();
@@ -46,7 +46,7 @@ std::vector<float> KeyBalancer::measure(const AttentionOp& op) const {
       queries[i / head_size / group * head_size + i % head_size] += double{row[i]} * row[i];
   });
   size_t sample = 0, position = 0;
-  stream_.for_each_row(op.keys, [&](const float* row) {
+  stream_.for_each_row(*op.keys, [&](const float* row) {
     std::vector<double> turned(row, row + width);
     for (size_t pair = 0; pair < pairs; ++pair) {
       const std::complex<double> turn = std::polar(1.0, static_cast<double>(position) * frequencies[pair]);
@@ -83,15 +83,17 @@ std::vector<float> KeyBalancer::measure(const AttentionOp& op) const {
 
 Status KeyBalancer::pass(Piece& piece, size_t index) {
   const size_t last = workshop_->source.plan().tail();
-  if (index == 0 || index > last) return {};
   if (auto* attention = std::get_if<AttentionOp>(&piece.ops.at(index))) {
-    std::vector<float> gains = measure(*attention);
     const std::string name = concat("cache.", attention->cache);
-    LINNET_ASSIGN(attention->key_gain, piece.add_vector(name + ".key_gain", gains));
-    for (float& gain : gains) gain = 1 / gain;
+    std::vector<float>& gains = query_gains_[attention->cache];
+    if (attention->keys) {
+      gains = measure(*attention);
+      LINNET_ASSIGN(attention->key_gain, piece.add_vector(name + ".key_gain", gains));
+      for (float& gain : gains) gain = 1 / gain;
+    }
     LINNET_ASSIGN(attention->query_gain, piece.add_vector(name + ".query_gain", gains));
   }
-  return index == last ? Status() : stream_.advance(piece, index);
+  return index > 0 && index < last ? stream_.advance(piece, index) : Status();
 }
 
 }  // namespace linnet

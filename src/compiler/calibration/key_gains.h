@@ -20,6 +20,7 @@ class KeyBalancer {
 
   const Workshop* workshop_;
   Stream stream_;
+  std::map<uint32_t, std::vector<float>> query_gains_;  // By cache, which several operations may read.
 };
 
 }  // namespace linnet

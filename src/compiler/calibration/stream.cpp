@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/cpu_backend.h"
+#include "compiler/planning/memory_plan.h"
 
 namespace linnet {
 namespace {
@@ -16,6 +17,7 @@ Result<Stream> Stream::create(const Workshop& workshop, std::vector<Sample> samp
   size_t tokens = 0;
   for (const Sample& sample : stream.samples_) {
     stream.first_rows_.push_back(tokens);
+    stream.lengths_.push_back(sample.size());
     tokens += sample.size();
     stream.longest_ = std::max(stream.longest_, sample.size());
   }
@@ -35,16 +37,22 @@ Batch Stream::batch(size_t sample) const {
           .outputs = samples_[sample].size(),
           .long_sequence = plan().long_after && samples_[sample].size() > *plan().long_after,
           .arena = reinterpret_cast<float*>(arenas_.data()) +
-                   first_rows_[sample] * plan().arena_floats_per_token()};
+                   first_rows_[sample] * plan().arena_floats_per_token(),
+          .text_ends = {&lengths_[sample], 1}};
 }
 
 Status Stream::advance(const Piece& piece, size_t index, bool float_activations) {
   // A sample is one batch, so the cache need last only for this call, and only one layer of it is touched.
   const std::vector<CacheType> types(plan().caches.size(), kF32Cache);
   PagePool pages;
-  LINNET_ASSIGN(const auto cache, KvCache::create(pages, Paging(plan().caches, types, {longest_, longest_})));
+  LINNET_ASSIGN(const auto cache, KvCache::create(pages, Paging(plan().caches, types, {longest_, longest_},
+                                                                plan().state_floats(plan().ops[index]))));
   cache->prepare(longest_);
-  const Program program = piece.program(plan(), index);
+  Program program = piece.program(plan(), index);
+  if (auto* attention = std::get_if<AttentionOp>(program.plan.ops.data())) {
+    const AttentionOp& writer = writer_of(plan(), attention->cache);
+    std::tie(attention->keys, attention->values) = std::tie(writer.keys, writer.values);
+  }
   Engine& engine = workshop_->engine;
   LINNET_ASSIGN(
       const auto backend,

@@ -34,6 +34,7 @@ class Stream {
   const Workshop* workshop_;
   std::vector<Sample> samples_;
   std::vector<size_t> first_rows_;  // Of each sample, among all the tokens.
+  std::vector<uint32_t> lengths_;
   size_t longest_ = 0;
   Mapping arenas_;  // One for each sample, end to end.
 };

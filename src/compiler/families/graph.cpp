@@ -1,74 +1,80 @@
 #include "compiler/families/graph.h"
 
 #include "base/json.h"
+#include "compiler/families/families.h"
 #include "compiler/planning/memory_plan.h"
-#include "format/plan_check.h"
 
 namespace linnet {
 namespace {
 
 struct Family {
   std::string_view model_type;
-  Result<Graph> (*build)(const Json&, const HasTensor&);
+  void (*describe)(GraphBuilder&);
 };
 
-constexpr Family kFamilies[] = {{"llama", llama_graph}, {"mistral", mistral_graph}};
+constexpr Family kFamilies[] = {
+    {"llama", describe_llama},   {"mistral", describe_mistral}, {"qwen2", describe_qwen2},
+    {"qwen3", describe_qwen3},   {"qwen3_5", describe_qwen3_5}, {"gemma2", describe_gemma2},
+    {"gemma3", describe_gemma3}, {"gemma4", describe_gemma4},   {"lfm2", describe_lfm2},
+    {"phi3", describe_phi3},     {"smollm3", describe_smollm3}, {"bitnet", describe_bitnet},
+    {"bert", describe_bert}};
+
+// Whether the weights are ternary. Any other way of quantising them is refused.
+Result<bool> check_quantisation(const Json& config) {
+  const Json* settings = find_member(config, "quantization_config");
+  if (!settings) return false;
+  LINNET_ASSIGN(const auto method, member_or<std::string>(*settings, "quant_method", "unnamed"));
+  if (method != "bitnet") {
+    return fail(ErrorCode::kUnsupported, R"(its "quantization_config" has the method ")", method,
+                "\", which is not supported; compile the model's float weights or a GGUF file instead");
+  }
+  for (const char* key : {"use_rms_norm", "modules_to_not_convert"}) {
+    const Json* value = find_member(*settings, key);
+    if (value && *value != false && *value != Json::array() && *value != Json::array({"lm_head"}))
+      return fail(ErrorCode::kUnsupported, "the quantisation option \"", key, "\" is not supported");
+  }
+  return true;
+}
+
+// The text model's configuration, with what it takes from the one around it.
+Json text_config_of(const Json& config) {
+  const Json* nested = find_member(config, "text_config");
+  if (!nested || !nested->is_object()) return config;
+  Json text = *nested;
+  if (const Json* tied = find_member(config, "tie_word_embeddings"); tied && *tied == true)
+    text["tie_word_embeddings"] = true;
+  if (const Json* type = find_member(config, "model_type"); type && !find_member(text, "model_type"))
+    text["model_type"] = *type;
+  return text;
+}
 
 }  // namespace
 
-TensorId Graph::add_tensor(std::string name, WeightType type, uint32_t rows, uint32_t columns, Place place) {
-  plan.tensors.push_back({std::move(name), type, rows, columns});
-  places.push_back(place);
-  return plan.tensors.size() - 1;
-}
-
-Projection Graph::add_projection(const std::string& name, uint32_t rows, uint32_t columns, bool bias,
-                                 Place place) {
-  Projection projection = {add_tensor(name + ".weight", WeightType::kF32, rows, columns, place)};
-  if (bias) projection.bias = add_vector(name + ".bias", rows);
-  return projection;
-}
-
-BufferId Graph::add_buffer(uint32_t width) {
-  plan.buffers.push_back({width});
-  return plan.buffers.size() - 1;
-}
-
-bool Graph::head_is_tied() const {
-  return std::get<EmbedOp>(plan.ops[0]).table.rows == plan.head().table.rows;
-}
-
 std::string Graph::gguf_name(TensorId id) const {
-  constexpr const char* kNames[kRoles] = {"",         "attn_q", "attn_k",  "attn_v", "attn_output",
-                                          "ffn_gate", "ffn_up", "ffn_down"};
+  constexpr const char* kNames[] = {"",         "attn_q", "attn_k",  "attn_v", "attn_output",
+                                    "ffn_gate", "ffn_up", "ffn_down"};
   const auto [role, layer] = places[id];
+  if (role > Role::kDown) return plan.tensors[id].name;
   if (role != Role::kOther) return concat("blk.", layer, '.', kNames[static_cast<size_t>(role)], ".weight");
   return id == std::get<EmbedOp>(plan.ops[0]).table.rows ? "token_embd.weight" : "output.weight";
 }
 
-Result<uint32_t> size_member(const Json& config, std::string_view key, uint32_t fallback, size_t most) {
-  LINNET_ASSIGN(const uint32_t size, member_or(config, key, fallback));
-  if (size == 0 || size > most)
-    return fail(ErrorCode::kLimit, '"', key, "\" is ", size, ", outside 1 to ", most);
-  return size;
-}
-
 Result<Graph> build_graph(const Json& config, const HasTensor& has_tensor) {
-  if (find_member(config, "quantization_config")) {
-    return fail(ErrorCode::kUnsupported,
-                "it has a \"quantization_config\"; compile the model's float weights instead");
-  }
-  const Json* nested = find_member(config, "text_config");
-  Json text = nested && nested->is_object() ? *nested : config;
-  if (const Json* tied = find_member(config, "tie_word_embeddings"); tied && *tied == true)
-    text["tie_word_embeddings"] = true;
+  LINNET_ASSIGN(const bool ternary, check_quantisation(config));
+  const Json text = text_config_of(config);
   LINNET_ASSIGN(const std::string model_type, member<std::string>(text, "model_type"));
   std::string known;
   for (const Family& family : kFamilies) {
     known += concat(known.empty() ? "" : ", ", family.model_type);
-    if (family.model_type != model_type) continue;
-    LINNET_ASSIGN(Graph graph, family.build(text, has_tensor));
-    graph.family = model_type;
+    if (model_type != family.model_type && model_type != concat(family.model_type, "_text")) continue;
+    GraphBuilder builder(text, has_tensor);
+    family.describe(builder);
+    LINNET_TRY(builder.config.status());
+    Graph graph = std::move(builder.graph);
+    graph.family = family.model_type;
+    if (ternary) graph.usual_weights = "ternary";
+    if (graph.plan.caches.empty() && !graph.plan.is_encoder())
+      return fail(ErrorCode::kUnsupported, "a model with no attention layer is not supported");
     place_buffers(graph.plan);
     LINNET_TRY(check_plan(graph.plan, UINT64_MAX));
     return graph;

@@ -92,7 +92,7 @@ Result<uint64_t> product_of(std::span<const uint64_t> factors, uint64_t start) {
   return *product;
 }
 
-Result<std::string> read_bytes(const File& file, uint64_t offset, size_t count) {
+Result<std::string> read_string(const File& file, uint64_t offset, size_t count) {
   std::string bytes(count, '\0');
   LINNET_TRY(file.read_at(offset, {reinterpret_cast<uint8_t*>(bytes.data()), bytes.size()}));
   return bytes;
@@ -100,7 +100,7 @@ Result<std::string> read_bytes(const File& file, uint64_t offset, size_t count) 
 
 Result<std::string> read_header(const File& file, uint64_t file_bytes) {
   const Path& path = file.name();
-  LINNET_ASSIGN(const std::string start, read_bytes(file, 0, std::min<uint64_t>(file_bytes, 256)));
+  LINNET_ASSIGN(const std::string start, read_string(file, 0, std::min<uint64_t>(file_bytes, 256)));
   LINNET_TRY(refuse_placeholder(path, start));
   if (file_bytes < kLengthBytes) return cut_short(path, "it ends inside its header");
   const auto length = load<uint64_t>(bytes_of(start).data());
@@ -109,7 +109,7 @@ Result<std::string> read_header(const File& file, uint64_t file_bytes) {
                 start.starts_with("GGUF") ? ", but GGUF" : "");
   }
   if (!fits_within(kLengthBytes, length, file_bytes)) return cut_short(path, "it ends inside its header");
-  return read_bytes(file, kLengthBytes, length);
+  return read_string(file, kLengthBytes, length);
 }
 
 // Judged by the name alone, since the Hugging Face cache links each file to a blob outside the folder.
@@ -162,6 +162,12 @@ Result<Checkpoint> Checkpoint::open(const Path& folder) {
   } else {
     return explain_missing_weights(folder);
   }
+  return checkpoint;
+}
+
+Result<Checkpoint> Checkpoint::open_file(const Path& path) {
+  Checkpoint checkpoint;
+  LINNET_ASSIGN(checkpoint.tensors_, checkpoint.add_file(path));
   return checkpoint;
 }
 
@@ -257,6 +263,16 @@ std::vector<std::string> Checkpoint::names() const {
   names.reserve(tensors_.size());
   for (const auto& [name, tensor] : tensors_) names.push_back(name);
   return names;
+}
+
+bool Checkpoint::holds_bytes(std::string_view name) const {
+  const auto found = tensors_.find(name);
+  return found != tensors_.end() && found->second.dtype == "U8";
+}
+
+Status Checkpoint::read_bytes(std::string_view name, uint64_t first, std::span<uint8_t> into) const {
+  const Tensor& tensor = tensors_.find(name)->second;
+  return files_[tensor.file].read_at(tensor.offset + first, into);
 }
 
 Status Checkpoint::read(std::string_view name, uint64_t first_element, std::span<float> into) const {

@@ -1,28 +1,30 @@
 #pragma once
 
 #include <map>
-#include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
+#include "compiler/import/weights.h"
 #include "platform/file.h"
 
 namespace linnet {
 
 // The safetensors weights in a Hugging Face folder, single or sharded. Only the headers are held in memory.
-// All const methods are thread-safe.
-class Checkpoint {
+class Checkpoint final : public Weights {
  public:
   // As in transformers, model.safetensors wins over model.safetensors.index.json.
   static Result<Checkpoint> open(const Path& folder);
 
-  // Outermost dimension first. Null if there is no such tensor.
-  const std::vector<uint64_t>* shape(std::string_view name) const;
+  // One file, under any name.
+  static Result<Checkpoint> open_file(const Path& path);
+
   // Sorted.
   std::vector<std::string> names() const;
-  // Fills `into` from a BF16, F16 or F32 tensor, in row-major order. NaN or infinity gives kNumerical.
-  Status read(std::string_view name, uint64_t first_element, std::span<float> into) const;
+  const std::vector<uint64_t>* shape(std::string_view name) const override;
+  // From a BF16, F16 or F32 tensor.
+  Status read(std::string_view name, uint64_t first_element, std::span<float> into) const override;
+  bool holds_bytes(std::string_view name) const;
+  // From a tensor that holds_bytes.
+  Status read_bytes(std::string_view name, uint64_t first, std::span<uint8_t> into) const;
 
  private:
   struct Tensor {

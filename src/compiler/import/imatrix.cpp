@@ -55,7 +55,7 @@ Result<ImportanceMatrix> match(Bytes file, const Graph& graph) {
   if (!entries.ok() && !gguf)
     return fail(ErrorCode::kMalformed, "it is cut short, or is no importance matrix from llama-imatrix");
   LINNET_TRY(entries);
-  const size_t layers = std::ranges::max(graph.places, {}, &Graph::Place::layer).layer + 1;
+  const size_t layers = graph.layers;
   const std::string next_layer = concat("blk.", layers, '.');
   if (std::ranges::any_of(*entries, [&](const auto& entry) { return entry.first.starts_with(next_layer); }))
     return fail(ErrorCode::kInvalidArgument, "it is for a model with more than this one's ", layers,

@@ -80,18 +80,24 @@ Status scale_yarn(const Scaling& scaling, Rope& rope) {
   return {};
 }
 
+// One for each frequency.
+Result<std::vector<float>> factors_of(const Scaling& scaling, std::string_view key) {
+  const Json* list = find_member(scaling.parameters, key);
+  if (!list || !list->is_array() || list->size() != scaling.periods.size())
+    return fail(ErrorCode::kMalformed, '"', key, "\" must list ", scaling.periods.size(), " numbers");
+  std::vector<float> factors;
+  for (const Json& item : *list) {
+    LINNET_ASSIGN(factors.emplace_back(), within(key, json_as<float>(item)));
+  }
+  return factors;
+}
+
 Status scale_longrope(const Scaling& scaling, Rope& rope) {
   for (const auto& [key, frequencies] :
        {std::pair{"short_factor", &rope.frequencies}, {"long_factor", &rope.long_frequencies}}) {
-    const Json* factors = find_member(scaling.parameters, key);
-    if (!factors || !factors->is_array() || factors->size() != scaling.periods.size()) {
-      return fail(ErrorCode::kMalformed, '"', key, "\" must list ", scaling.periods.size(), " numbers");
-    }
-    frequencies->clear();
-    for (const Json& item : *factors) {
-      LINNET_ASSIGN(const float factor, within(key, json_as<float>(item)));
-      frequencies->push_back(1 / (factor * scaling.periods[frequencies->size()]));
-    }
+    LINNET_ASSIGN(*frequencies, factors_of(scaling, key));
+    for (size_t i = 0; i < frequencies->size(); ++i)
+      (*frequencies)[i] = 1 / ((*frequencies)[i] * scaling.periods[i]);
   }
   LINNET_ASSIGN(const double factor, scaling.stretch());
   const double boost = std::sqrt(1 + std::log(std::max(factor, 1.0)) / std::log(scaling.original_positions));
@@ -117,14 +123,17 @@ Json parameters_of(const Json& config, std::string_view layer_type) {
 Result<RopeSettings> settings_of(const Json& parameters, const RopeContext& context) {
   if (!parameters.is_object()) return fail(ErrorCode::kMalformed, "expected an object");
   LINNET_ASSIGN(const auto old_name, member_or<std::string>(parameters, "type", "default"));
-  LINNET_ASSIGN(const auto type, member_or(parameters, "rope_type", old_name));
+  LINNET_ASSIGN(auto type, member_or(parameters, "rope_type", old_name));
+  if (context.scaling_is_longrope && (type == "su" || type == "yarn")) type = "longrope";
   Scaling scaling = {parameters, 0, context.positions};
   LINNET_ASSIGN(scaling.base, scaling.positive("rope_theta", context.default_base));
   LINNET_ASSIGN(scaling.original_positions,
                 member_or(parameters, "original_max_position_embeddings", context.positions));
   LINNET_ASSIGN(double share, scaling.positive("partial_rotary_factor", 1));
-  if (type == "default") share = 1;  // Llama's unscaled RoPE turns the whole head, whatever the key says.
-  const auto dimensions = static_cast<size_t>(context.head_size * std::min(share, 1.0));
+  if (type == "default" && !context.may_be_partial) share = 1;
+  const auto turned = static_cast<size_t>(context.head_size * std::min(share, 1.0));
+  // A proportional rope pairs and spaces its dimensions as a whole one does, and leaves the slowest still.
+  const size_t dimensions = type == "proportional" ? context.head_size : turned;
   if (dimensions % 2 != 0)
     return fail(ErrorCode::kUnsupported, "it turns an odd number of dimensions, ", dimensions);
 
@@ -144,10 +153,18 @@ Result<RopeSettings> settings_of(const Json& parameters, const RopeContext& cont
   } else if (type == "longrope") {
     LINNET_TRY(scale_longrope(scaling, settings.rope));
     settings.long_after = scaling.original_positions;
+  } else if (type == "proportional") {
+    if (find_member(parameters, "factor")) LINNET_TRY(scale_linear(scaling, settings.rope));
+    std::ranges::fill(std::span(settings.rope.frequencies).subspan(turned / 2), 0.0f);
   } else if (type == "dynamic") {
     settings.context_is_limit = true;
   } else if (type != "default") {
     return fail(ErrorCode::kUnsupported, "the scaling type \"", type, "\" is not supported");
+  }
+  if (find_member(parameters, "frequency_divisors")) {
+    LINNET_ASSIGN(const auto divisors, factors_of(scaling, "frequency_divisors"));
+    std::ranges::transform(settings.rope.frequencies, divisors, settings.rope.frequencies.begin(),
+                           std::divides());
   }
   const auto finite = [](float value) { return std::isfinite(value); };
   const Rope& rope = settings.rope;

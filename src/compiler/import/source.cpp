@@ -1,30 +1,45 @@
 #include "compiler/import/source.h"
 
+#include <numeric>
+
 #include "base/json.h"
+#include "compiler/gguf/model.h"
 #include "compiler/import/source_file.h"
+#include "compiler/import/ternary_weights.h"
 #include "format/signing.h"
 
 namespace linnet {
 namespace {
 
-constexpr std::string_view kModel = "model.";
-
 Result<Json> read_config(const Path& folder) {
   std::error_code ignored;
   if (!std::filesystem::is_directory(folder, ignored)) {
     return fail(ErrorCode::kNotFound, folder.string(),
-                " is not a folder; a source holds config.json and safetensors");
+                " is not a folder; a source is a GGUF file, or holds config.json and safetensors");
   }
   return read_json_file(folder / "config.json");
 }
 
-// A multimodal checkpoint keeps its text model under a longer name, and a bare one under none.
-std::string text_prefix_of(const Checkpoint& checkpoint) {
-  for (const char* prefix :
-       {"model.language_model.", "language_model.model.", "model.text_model.", "language_model.", ""}) {
-    if (checkpoint.shape(concat(prefix, "embed_tokens.weight"))) return prefix;
-  }
-  return std::string(kModel);
+Result<std::unique_ptr<Weights>> open_weights(const Path& folder, const Json& config) {
+  LINNET_ASSIGN(Checkpoint checkpoint, Checkpoint::open(folder));
+  // build_graph has refused every other kind.
+  if (const Json* settings = find_member(config, "quantization_config"))
+    return ternary_weights(std::move(checkpoint), *settings);
+  return std::unique_ptr<Weights>(std::make_unique<Checkpoint>(std::move(checkpoint)));
+}
+
+Result<Source> open_folder(const Path& folder) {
+  LINNET_ASSIGN(const Json config, read_config(folder));
+  LINNET_TRY(within("config.json", build_graph(config)));
+  LINNET_ASSIGN(auto weights, open_weights(folder, config));
+  LINNET_ASSIGN(TextFiles text, import_text_files(folder, config));
+  return Source::create(config, "config.json", std::move(weights), std::move(text));
+}
+
+bool same_but_for_ones(std::vector<uint64_t> shape, std::vector<uint64_t> other) {
+  std::erase(shape, 1);
+  std::erase(other, 1);
+  return shape == other;
 }
 
 std::string shape_text(const std::vector<uint64_t>& shape) {
@@ -35,60 +50,61 @@ std::string shape_text(const std::vector<uint64_t>& shape) {
 
 }  // namespace
 
-Result<std::pair<Graph, TextFiles>> Source::read_small_files(const Path& folder) {
-  LINNET_ASSIGN(const Json config, read_config(folder));
-  LINNET_ASSIGN(Graph graph,
-                within("config.json", build_graph(config, [](std::string_view) { return false; })));
-  LINNET_ASSIGN(TextFiles text, import_text_files(folder, config));
+Result<std::pair<Graph, TextFiles>> Source::read_small_files(const Path& path) {
+  if (is_gguf_source(path)) {
+    LINNET_ASSIGN(Source source, open_gguf_model(path));
+    return std::pair(std::move(source.graph_), std::move(source.text_));
+  }
+  LINNET_ASSIGN(const Json config, read_config(path));
+  LINNET_ASSIGN(Graph graph, within("config.json", build_graph(config)));
+  LINNET_ASSIGN(TextFiles text, import_text_files(path, config));
   return std::pair(std::move(graph), std::move(text));
 }
 
-Result<Source> Source::open(const Path& folder) {
-  LINNET_ASSIGN(const Json config, read_config(folder));
-  const auto graph_with = [&](const HasTensor& has_tensor) {
-    return within("config.json", build_graph(config, has_tensor));
-  };
-  LINNET_ASSIGN(Graph without_options, graph_with([](std::string_view) { return false; }));
-  LINNET_ASSIGN(Checkpoint checkpoint, Checkpoint::open(folder));
-  std::string prefix = text_prefix_of(checkpoint);
-  Source source(std::move(checkpoint), std::move(prefix));
-  LINNET_ASSIGN(source.graph_,
-                graph_with([&](std::string_view name) { return source.stored_name(name).has_value(); }));
-  LINNET_TRY(source.check_shapes());
+Result<Source> Source::open(const Path& path, const Path& lora) {
+  LINNET_ASSIGN(Source source, is_gguf_source(path) ? open_gguf_model(path) : open_folder(path));
+  if (!lora.empty()) return fail(ErrorCode::kUnsupported, "adapters are not supported");
+  return source;
+}
+
+Result<Source> Source::create(const Json& config, std::string_view config_name,
+                              std::unique_ptr<Weights> weights, TextFiles text) {
+  Source source(std::move(weights));
+  const auto has_tensor = [&](std::string_view name) { return source.stored_name(name).has_value(); };
+  LINNET_ASSIGN(Graph without_options, within(config_name, build_graph(config)));
+  LINNET_ASSIGN(source.graph_, within(config_name, build_graph(config, has_tensor)));
+  LINNET_TRY(source.check_shapes(config_name));
   // As in transformers, a stored head that differs from the embedding wins over the flag that ties them.
   if (without_options.head_is_tied() && !source.graph_.head_is_tied()) {
     LINNET_ASSIGN(const bool copy, source.head_copies_embedding());
     if (copy) source.graph_ = std::move(without_options);
-    LINNET_TRY(source.check_shapes());
+    LINNET_TRY(source.check_shapes(config_name));
   }
-  LINNET_ASSIGN(source.text_, import_text_files(folder, config));
+  source.text_ = std::move(text);
   source.text_.settings.trained_context = source.graph_.trained_context;
   source.text_.settings.context_is_limit = source.graph_.context_is_limit;
   return source;
 }
 
 std::optional<std::string> Source::stored_name(std::string_view name) const {
-  const bool inner = name.starts_with(kModel);
-  for (std::string stored : {inner ? concat(prefix_, name.substr(kModel.size())) : std::string(name),
-                             concat("language_model.", name)}) {
-    if (checkpoint_.shape(stored)) return stored;
+  for (std::string& spelling : spellings_of(name)) {
+    if (weights_->shape(spelling)) return std::move(spelling);
   }
   return std::nullopt;
 }
 
-Status Source::check_shapes() {
+Status Source::check_shapes(std::string_view config_name) {
   stored_names_.clear();
-  for (const Tensor& tensor : plan().tensors) {
-    const std::optional<std::string> name = stored_name(tensor.name);
-    if (!name)
-      return fail(ErrorCode::kMalformed, "the weights lack the tensor ", tensor.name,
-                  ", which config.json calls for");
-    const std::vector<uint64_t>& found = *checkpoint_.shape(*name);
-    std::vector<uint64_t> expected = {tensor.rows, tensor.columns};
-    if (tensor.rows == 1 && found.size() == 1) expected = {tensor.columns};
-    if (found != expected) {
-      return fail(ErrorCode::kMalformed, "the tensor ", *name, " is ", shape_text(found),
-                  ", and config.json calls for ", shape_text(expected));
+  for (const Origin& origin : graph_.origins) {
+    const std::optional<std::string> name = stored_name(origin.name);
+    if (!name) {
+      return fail(ErrorCode::kMalformed, "the weights lack the tensor ", origin.name, ", which ", config_name,
+                  " calls for");
+    }
+    const std::vector<uint64_t>& found = *weights_->shape(*name);
+    if (!same_but_for_ones(found, origin.shape)) {
+      return fail(ErrorCode::kMalformed, "the tensor ", *name, " is ", shape_text(found), ", and ",
+                  config_name, " calls for ", shape_text(origin.shape));
     }
     stored_names_.push_back(*name);
   }
@@ -128,7 +144,27 @@ Result<std::string> Source::fingerprint() const {
 }
 
 Status Source::read_rows(TensorId id, size_t first_row, std::span<float> into) const {
-  return checkpoint_.read(stored_names_[id], first_row * plan().tensors[id].columns, into);
+  const Origin& origin = graph_.origins[id];
+  const Tensor& tensor = plan().tensors[id];
+  if (tensor.rows == 1 && tensor.coding().by_rows) {
+    std::vector<float> whole(
+        std::reduce(origin.shape.begin(), origin.shape.end(), size_t{1}, std::multiplies()));
+    LINNET_TRY(weights_->read(stored_names_[id], 0, whole));
+    for (size_t i = 0; i < into.size(); ++i)
+      into[i] = (whole[origin.stored_element(i)] + origin.offset) * origin.factor;
+    return {};
+  }
+  for (size_t row = first_row, count; !into.empty();
+       row += count, into = into.subspan(count * tensor.columns)) {
+    count = std::min(into.size() / tensor.columns, origin.slice.run_from(row));
+    LINNET_TRY(weights_->read(stored_names_[id], origin.slice.stored_row(row) * tensor.columns,
+                              into.first(count * tensor.columns)));
+  }
+  return {};
+}
+
+std::optional<Weights::Blocks> Source::blocks(TensorId id, size_t row) const {
+  return weights_->blocks(stored_names_[id], graph_.origins[id].slice.stored_row(row));
 }
 
 Result<std::vector<float>> Source::read_vector(TensorId id) const {

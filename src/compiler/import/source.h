@@ -1,17 +1,23 @@
 #pragma once
 
+#include <memory>
+
 #include "compiler/families/graph.h"
-#include "compiler/import/checkpoint.h"
 #include "compiler/import/text_files.h"
+#include "compiler/import/weights.h"
 
 namespace linnet {
 
-// A Hugging Face folder whose every tensor has been found and has the shape that its family expects.
+// A model whose every tensor has been found and has the shape that its family expects.
 class Source {
  public:
-  static Result<Source> open(const Path& folder);
+  // A folder in Hugging Face's layout or a GGUF file, with any adapter merged into it.
+  static Result<Source> open(const Path& path, const Path& lora = {});
   // Makes all the checks that need no weights.
-  static Result<std::pair<Graph, TextFiles>> read_small_files(const Path& folder);
+  static Result<std::pair<Graph, TextFiles>> read_small_files(const Path& path);
+  // `config` is as config.json, and errors call it `config_name`.
+  static Result<Source> create(const Json& config, std::string_view config_name,
+                               std::unique_ptr<Weights> weights, TextFiles text);
 
   const Graph& graph() const { return graph_; }
   const Plan& plan() const { return graph_.plan; }
@@ -23,17 +29,17 @@ class Source {
   // Whole rows of one of the graph's tensors. Thread-safe.
   Status read_rows(TensorId id, size_t first_row, std::span<float> into) const;
   Result<std::vector<float>> read_vector(TensorId id) const;
+  // As Weights::blocks.
+  std::optional<Weights::Blocks> blocks(TensorId id, size_t row) const;
 
  private:
-  Source(Checkpoint checkpoint, std::string prefix)
-      : checkpoint_(std::move(checkpoint)), prefix_(std::move(prefix)) {}
-  // The checkpoint's name for a tensor of the text model, or nothing.
+  explicit Source(std::unique_ptr<Weights> weights) : weights_(std::move(weights)) {}
+  // The weights' name for a tensor of the text model, or nothing.
   std::optional<std::string> stored_name(std::string_view name) const;
-  Status check_shapes();
+  Status check_shapes(std::string_view config_name);
   Result<bool> head_copies_embedding() const;
 
-  Checkpoint checkpoint_;
-  std::string prefix_;  // What stands for "model." in this checkpoint.
+  std::unique_ptr<Weights> weights_;
   Graph graph_;
   TextFiles text_;
   std::vector<std::string> stored_names_;  // For each tensor of the graph.

@@ -54,6 +54,35 @@ double weights_of(const Tensor& tensor) {
   return double{1} * tensor.rows * tensor.columns;
 }
 
+uint64_t vector_bytes(size_t length) {
+  return coding_of(kRowsF32).matrix_bytes(1, length);
+}
+
+uint64_t cache_gain_bytes(const Plan& plan) {
+  uint64_t bytes = 0;
+  for (const Op& op : plan.ops) {
+    if (const auto* attention = std::get_if<AttentionOp>(&op)) {
+      const CacheShape& cache = plan.caches[attention->cache];
+      bytes += 2 * vector_bytes(size_t{cache.heads} * cache.head_size);
+    }
+  }
+  return bytes;
+}
+
+// What quantising adds to the graph's tensors: the caches' gains, a vector for each input, a gain and a mean
+// for each table, and the head's screen and bias.
+uint64_t added_bytes(const Plan& plan) {
+  uint64_t bytes = cache_gain_bytes(plan);
+  for (const Op& op : plan.ops) {
+    if (const Input* input = input_of(op)) bytes += vector_bytes(plan.buffers[input->buffer].width);
+    if (const auto* embed = std::get_if<EmbedOp>(&op))
+      bytes += 2 * vector_bytes(plan.buffers[embed->out].width);
+  }
+  if (!plan.head_rows()) return bytes;
+  const Tensor& head = plan.tensors[*plan.head_rows()];
+  return bytes + stored_bytes(head, kScreen) + vector_bytes(head.rows) + vector_bytes(head.columns);
+}
+
 // A little under llama.cpp's Q4_0 file plus 2%: it has 4.5 bits a weight, and at least 6.5625 in the head.
 uint64_t size_beside_q4_0(const Plan& plan, size_t other_bytes) {
   double bits =
@@ -72,38 +101,37 @@ Mix uniform_mix(const Plan& graph, WeightType layers, WeightType tables) {
 }
 
 Result<MixPlanner> MixPlanner::create(const Graph& graph, const CompileOptions& options, size_t other_bytes) {
+  if (graph.plan.is_encoder() && (options.size || options.thorough)) {
+    return fail(
+        ErrorCode::kUnsupported,
+        "a size and a thorough compile are judged on logits, which an embedding model lacks; give a type");
+  }
   if (options.size && !options.weights.empty()) {
     return fail(ErrorCode::kInvalidArgument,
                 "give a size or a weight type, not both: a size chooses the types");
   }
   const Plan& plan = graph.plan;
   LINNET_ASSIGN(const Preset preset, preset_named(options.size              ? "q2"
-                                                  : options.weights.empty() ? "q4"
+                                                  : options.weights.empty() ? graph.usual_weights
                                                                             : options.weights));
   MixPlanner planner(graph);
   planner.name_ = options.size || !options.tensors.empty() ? "mixed" : preset.name;
   planner.base_ = uniform_mix(plan, preset.layers, preset.tables);
   planner.size_ = options.size;
   planner.bits_ = preset.bits;
+  for (size_t id = 0; id < plan.tensors.size() && preset.layers != kF32; ++id) {
+    if (graph.places[id].role == Role::kControl) planner.pinned_[id] = kQ8;
+  }
   for (const std::string& rule : options.tensors) LINNET_TRY(planner.pin(rule));
 
-  // Quantising adds a gain for each input, two for each cache and, to a table, a screen, a bias and three
-  // vectors.
-  const Tensor& head = plan.tensors[plan.head().table.rows];
-  const auto vector_bytes = [](size_t length) { return coding_of(kRowsF32).matrix_bytes(1, length); };
-  for (const CacheShape& cache : plan.caches)
-    other_bytes += 2 * vector_bytes(size_t{cache.heads} * cache.head_size);
-  planner.fixed_bytes_ =
-      other_bytes + stored_bytes(head, kScreen) + vector_bytes(head.rows) + 4 * vector_bytes(head.columns);
-  for (const Op& op : plan.ops) {
-    if (const Input* input = input_of(op); input && !input->gain)
-      planner.fixed_bytes_ += vector_bytes(plan.buffers[input->buffer].width);
-  }
-  if (preset.layers == kQ4) planner.size_to_match_ = size_beside_q4_0(plan, other_bytes);
-  if (!graph.head_is_tied() && planner.file_bytes(planner.base_) > planner.size_to_match_) {
+  planner.fixed_bytes_ = other_bytes + added_bytes(plan);
+  if (preset.layers == kQ4 && !plan.is_encoder()) {
+    planner.size_to_match_ = size_beside_q4_0(plan, other_bytes + cache_gain_bytes(plan));
     Mix smaller = planner.base_;
     smaller[plan.head().table.rows] = kRows4;  // With its screen, it then has the embedding's 6 bits.
-    if (planner.file_bytes(smaller) <= planner.size_to_match_) planner.base_ = std::move(smaller);
+    if (!graph.head_is_tied() && planner.file_bytes(planner.base_) > planner.size_to_match_ &&
+        planner.file_bytes(smaller) <= planner.size_to_match_)
+      planner.base_ = std::move(smaller);
   }
   if (const uint64_t least = planner.file_bytes(planner.with_pins(planner.base_));
       options.size && least > *options.size) {

@@ -9,7 +9,7 @@ namespace {
 
 std::vector<std::string> names_of(const Graph& graph, TensorId id) {
   std::vector<std::string> names = {graph.plan.tensors[id].name, graph.gguf_name(id)};
-  if (id == graph.plan.head().table.rows) names.insert(names.end(), {"lm_head.weight", "output.weight"});
+  if (id == graph.plan.head_rows()) names.insert(names.end(), {"lm_head.weight", "output.weight"});
   return names;
 }
 

@@ -50,6 +50,10 @@ Result<Input> lower_input(const Source& source, Input input, const ColumnTransfo
   if (input.gain) {
     LINNET_ASSIGN(gain, source.read_vector(*input.gain));
   }
+  if (input.gain && transform.rotate) {
+    LINNET_ASSIGN(input.norm_weight,
+                  piece.add_vector(source.plan().tensors[*input.gain].name + ".plain", gain));
+  }
   gain = transform.divide(std::move(gain));
   if (!gain.empty()) {
     LINNET_ASSIGN(
@@ -60,11 +64,22 @@ Result<Input> lower_input(const Source& source, Input input, const ColumnTransfo
   return input;
 }
 
-Result<EmbedOp> embedding_over(const Plan& plan, const Table& table, const ColumnTransform& transform,
-                               Piece& piece) {
-  EmbedOp embed = {.table = table, .rotate = transform.rotate, .out = std::get<EmbedOp>(plan.ops[0]).out};
-  LINNET_ASSIGN(embed.gain, piece.add_vector(piece.tensors[table.rows].name + ".gain", transform.divide({})));
-  return embed;
+// The graph's embedding `index`, reading a table of the piece.
+Status add_embedding(const Source& source, size_t index, const Table& table, const ColumnTransform& transform,
+                     Piece& piece) {
+  EmbedOp embed = std::get<EmbedOp>(source.plan().ops[index]);
+  embed.table = table;
+  embed.rotate = transform.rotate;
+  if (!transform.scales.empty()) {
+    LINNET_ASSIGN(embed.gain,
+                  piece.add_vector(piece.tensors[table.rows].name + ".gain", transform.divide({})));
+  }
+  if (embed.bias) {
+    LINNET_ASSIGN(const std::vector<float> bias, source.read_vector(*embed.bias));
+    LINNET_ASSIGN(embed.bias, piece.add_vector(source.plan().tensors[*embed.bias].name, bias));
+  }
+  piece.ops[index] = embed;
+  return {};
 }
 
 // Balances the rows, less their mean, against inputs with these variances.
@@ -95,7 +110,9 @@ Result<Piece> lower_float(const Workshop& workshop, size_t index, std::span<cons
   Piece piece;
   const auto add = [&](TensorId id) -> Result<TensorId> {
     const Tensor& tensor = plan.tensors[id];
-    if (index > 0 || only_tokens.empty()) return add_matrix(workshop, id, tensor.type, {}, nullptr, piece);
+    const auto* embed = std::get_if<EmbedOp>(&plan.ops[index]);
+    if (!embed || embed->by_position || id != embed->table.rows || only_tokens.empty())
+      return add_matrix(workshop, id, tensor.type, {}, nullptr, piece);
     LINNET_ASSIGN(const TensorId added, piece.add(tensor));
     auto* rows = reinterpret_cast<float*>(piece.data[added].data());
     for (const Sample& sample : only_tokens) {
@@ -109,7 +126,7 @@ Result<Piece> lower_float(const Workshop& workshop, size_t index, std::span<cons
   LINNET_TRY(add_op(index, plan.ops[index], piece, add));
   if (const auto* head = std::get_if<HeadOp>(&piece.ops[index]);
       head && workshop.source.graph().head_is_tied()) {
-    piece.ops[0] = EmbedOp{.table = head->table, .out = std::get<EmbedOp>(plan.ops[0]).out};
+    LINNET_TRY(add_embedding(workshop.source, 0, head->table, {}, piece));
   }
   return piece;
 }
@@ -151,16 +168,16 @@ Result<Piece> lower_layer(const Workshop& workshop, size_t index, const Mix& mix
   return piece;
 }
 
-Result<Piece> lower_embedding(const Workshop& workshop, const Mix& mix) {
+Result<Piece> lower_embedding(const Workshop& workshop, size_t index, const Mix& mix) {
   const Plan& plan = workshop.source.plan();
-  const TensorId id = std::get<EmbedOp>(plan.ops[0]).table.rows;
+  const TensorId id = std::get<EmbedOp>(plan.ops[index]).table.rows;
   LINNET_ASSIGN(const ColumnTransform transform,
                 table_transform(workshop, id, std::vector<float>(plan.tensors[id].columns, 1)));
   Piece piece;
   Table table;
   LINNET_ASSIGN(table.rows, add_matrix(workshop, id, mix[id], transform, nullptr, piece));
   LINNET_ASSIGN(table.mean, add_mean_row(workshop, plan.tensors[id], transform, piece));
-  LINNET_ASSIGN(piece.ops[0], embedding_over(plan, table, transform, piece));
+  LINNET_TRY(add_embedding(workshop.source, index, table, transform, piece));
   return piece;
 }
 
@@ -179,10 +196,11 @@ Result<Piece> lower_head(const Workshop& workshop, const Mix& mix, const InputSt
   LINNET_ASSIGN(const ColumnTransform transform, table_transform(workshop, id, variances));
 
   Piece piece;
-  HeadOp head;
+  HeadOp head = {.cap = plan.head().cap};
   const Tensor screen = {original.name + ".screen", WeightType::kScreen, original.rows, original.columns};
   const Tensor rows = {original.name, mix[id], original.rows, original.columns};
   LINNET_ASSIGN(head.input, lower_input(workshop.source, plan.head().input, transform, original.name, piece));
+  head.input.norm_weight.reset();  // The head takes no adapter.
   LINNET_ASSIGN(head.input.shift,
                 piece.add_vector(original.name + ".shift", transform.divide(statistics.mean)));
   LINNET_ASSIGN(head.table.mean, add_mean_row(workshop, original, transform, piece));
@@ -202,9 +220,8 @@ Result<Piece> lower_head(const Workshop& workshop, const Mix& mix, const InputSt
     block.write(rows, piece.data[head.table.rows].data());
   }));
   LINNET_ASSIGN(head.bias, piece.add_vector(original.name + ".bias", bias));
-  if (workshop.source.graph().head_is_tied()) {
-    LINNET_ASSIGN(piece.ops[0], embedding_over(plan, head.table, transform, piece));
-  }
+  if (workshop.source.graph().head_is_tied())
+    LINNET_TRY(add_embedding(workshop.source, 0, head.table, transform, piece));
   piece.ops[plan.ops.size() - 1] = head;
   return piece;
 }

@@ -22,7 +22,7 @@ Result<ColumnTransform> layer_transform(const Workshop& workshop, size_t index,
                                         const InputStatistics& statistics);
 
 // An embedding that is not tied.
-Result<Piece> lower_embedding(const Workshop& workshop, const Mix& mix);
+Result<Piece> lower_embedding(const Workshop& workshop, size_t index, const Mix& mix);
 // The head, with the embedding if they are tied.
 Result<Piece> lower_head(const Workshop& workshop, const Mix& mix, const InputStatistics& statistics);
 

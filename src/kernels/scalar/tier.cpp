@@ -10,6 +10,7 @@
 #include "kernels/coded_tiles.h"
 #include "kernels/head_codec.h"
 #include "kernels/packing.h"
+#include "kernels/scalar/layers.h"
 #include "kernels/tiers.h"
 
 namespace linnet {
@@ -108,10 +109,6 @@ void quantize(const float* in, size_t columns, uint8_t* row) {
   store(row + Int8Row::kSum, total);
 }
 
-void silu_gate(const float* gate, const float* up, size_t count, float* out) {
-  for (size_t i = 0; i < count; ++i) out[i] = gate[i] / (1 + std::exp(-gate[i])) * up[i];
-}
-
 void scale(const float* in, float factor, size_t count, float* out) {
   for (size_t i = 0; i < count; ++i) out[i] = in[i] * factor;
 }
@@ -194,7 +191,7 @@ void attend(const AttentionSpan& span) {
         score += double{span.queries[row * span.head_size + i]} *
                  get<kType>(span.tiles[token / kTileTokens], i * kTileTokens + token % kTileTokens);
       }
-      weights[token] = static_cast<float>(score);
+      weights[token] = static_cast<float>(span.cap != 0 ? span.cap * std::tanh(score / span.cap) : score);
       largest = std::max(largest, weights[token]);
     }
     double total = 0;
@@ -277,7 +274,6 @@ Kernels scalar_kernels() {
       .name = "scalar",
       .transform = transform,
       .quantize = quantize,
-      .silu_gate = silu_gate,
       .scale = scale,
       .scale_add = scale_add,
       .rope = rope,
@@ -295,6 +291,7 @@ Kernels scalar_kernels() {
   [&]<size_t... kTypes>(std::index_sequence<kTypes...>) {
     (add_matmuls<static_cast<WeightType>(kTypes)>(kernels), ...);
   }(std::make_index_sequence<kWeightTypes>());
+  add_scalar_layers(kernels);
   return kernels;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/simd/activations.h"
 #include "kernels/simd/float_product.h"
 
 namespace linnet::simd {
@@ -40,13 +41,13 @@ LINNET_INLINE typename S::Float mask_scores(typename S::Float scores, size_t fir
 // no sum, which is why a query's result does not depend on its neighbours.
 template <typename S>
 LINNET_INLINE void weigh_scores(float* scores, size_t first, size_t end, AttentionSpan::Visible visible,
-                                float* extras) {
+                                float cap, float* extras) {
   using Float = typename S::Float;
   Float largest = splat<S>(-kInfinity);
   for (size_t i = first; i < end; i += S::kLanes) {
     Float score = get<Float>(scores + i);
-    if (i < visible.first || i + S::kLanes > visible.end) {
-      score = mask_scores<S>(score, i, visible);
+    if (cap != 0 || i < visible.first || i + S::kLanes > visible.end) {
+      score = mask_scores<S>(cap != 0 ? capped<S>(score, cap) : score, i, visible);
       put(scores + i, score);
     }
     largest = S::max(score, largest);
@@ -84,7 +85,7 @@ void attend(const AttentionSpan& span) {
                             kSpanTokens, false});
     }
     for (size_t i = 0; i < rows; ++i) {
-      weigh_scores<S>(scores + i * kSpanTokens, first, end, span.visible[row + i],
+      weigh_scores<S>(scores + i * kSpanTokens, first, end, span.visible[row + i], span.cap,
                       results + i * result_stride + padded);
     }
     for (size_t at = first; at < end; at += kTileTokens) {

@@ -173,6 +173,7 @@ class CodedAttention {
     load_scales(tile + shape_.key_scales(), kLog2E / top_level(bits), scales);
     const size_t width = shape_.width;
     const uint8_t* centre = tile + shape_.key_centre();
+    const float cap = span_.cap * kLog2E;
     for (size_t i = 0; i < rows_; ++i) {
       const float* floats = query(i);
       Float products = {};
@@ -187,6 +188,8 @@ class CodedAttention {
       unroll<kTileVectors>([&](size_t v) LINNET_LAMBDA {
         Float score =
             S::fma(to_float<S>(get<Int>(sums_[i] + v * S::kLanes) - excess), scales[v] * step, base);
+        if (cap != 0) [[unlikely]]
+          score = capped<S>(score, cap);
         if (!sees_all) [[unlikely]]
           score = mask_scores<S>(score, at + v * S::kLanes, visible);
         put(scores_[i] + at + v * S::kLanes, score);

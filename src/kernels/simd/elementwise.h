@@ -160,15 +160,6 @@ void quantize(const float* in, size_t columns, uint8_t* row) {
 }
 
 template <typename S>
-void silu_gate(const float* gate, const float* up, size_t count, float* out) {
-  using Float = typename S::Float;
-  for (size_t i = 0; i < count; i += S::kLanes) {
-    const Float x = get<Float>(gate + i);
-    put(out + i, x / (1.0f + exp<S>(-x)) * get<Float>(up + i));
-  }
-}
-
-template <typename S>
 void scale(const float* in, float factor, size_t count, float* out) {
   for (size_t i = 0; i < count; i += S::kLanes)
     put_some<S>(out + i, count - i, get_some<S>(in + i, count - i) * factor);

@@ -4,23 +4,6 @@
 
 namespace linnet::simd {
 
-inline constexpr size_t kProductRows = 6;
-
-// out[row][column] (+)= sum over k of left[row][k] * right[k][column], summed in the order of k.
-// Attention's two products and float weights are all this.
-struct FloatProduct {
-  const float* left;
-  size_t left_stride;
-  size_t rows;           // At most kProductRows.
-  const uint8_t* right;  // f16 or f32.
-  size_t right_stride;   // In elements.
-  size_t columns;        // A multiple of 16.
-  size_t depth;
-  float* out;
-  size_t out_stride;
-  bool resume;  // Carry on from the sums in `out`.
-};
-
 template <typename S, bool kHalves, size_t kRows, size_t kVectors>
 [[gnu::noinline]] void multiply_registers(const FloatProduct& product, size_t first_column) {
   using Float = typename S::Float;

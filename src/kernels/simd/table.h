@@ -1,11 +1,13 @@
 #pragma once
 
+#include "kernels/simd/activations.h"
 #include "kernels/simd/attention.h"
 #include "kernels/simd/blake2b.h"
 #include "kernels/simd/coded_attention.h"
 #include "kernels/simd/compression.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/float_matmul.h"
+#include "kernels/simd/recurrence.h"
 #include "kernels/simd/selection.h"
 
 namespace linnet::simd {
@@ -17,7 +19,11 @@ Kernels make_table(const char* name) {
       .name = name,
       .transform = transform<S>,
       .quantize = quantize<S>,
-      .silu_gate = silu_gate<S>,
+      .normalise = normalise<S>,
+      .soft_cap = soft_cap<S>,
+      .convolve = convolve<S>,
+      .delta_rule = delta_rule<S>,
+      .multiply_halves = multiply<S, true>,
       .scale = scale<S>,
       .scale_add = scale_add<S>,
       .rope = rope<S>,
@@ -32,6 +38,9 @@ Kernels make_table(const char* name) {
       .sum_exp = sum_exp<S>,
       .search_scales = search_scales<S>,
   };
+  unroll<kActivations>([&](auto index) LINNET_LAMBDA {
+    kernels.gate[index] = gate<S, static_cast<Activation>(decltype(index)::value)>;
+  });
   unroll<kWeightTypes>([&](auto index) LINNET_LAMBDA {
     constexpr auto kType = static_cast<WeightType>(decltype(index)::value);
     kernels.matmul_float[index] = matmul_float<S, kType>;

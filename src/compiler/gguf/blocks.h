@@ -1,0 +1,23 @@
+#pragma once
+
+// The types in which ggml stores a tensor's rows. A type is ggml's number for it.
+
+#include <optional>
+#include <span>
+
+#include "base/bytes.h"
+
+namespace linnet {
+
+struct BlockType {
+  const char* name;       // As llama.cpp prints it: "Q4_K".
+  size_t weights, bytes;  // Of one block. A float type's block is one weight.
+  bool supported;
+};
+// Nothing for a number that ggml does not use.
+std::optional<BlockType> block_type(uint32_t type);
+
+// Whole blocks of a supported type, as floats.
+void dequantise_blocks(uint32_t type, Bytes blocks, std::span<float> into);
+
+}  // namespace linnet
