@@ -19,11 +19,13 @@ LINNET_API void linnet_key_public(const linnet_secret_key* key, linnet_public_ke
 
 typedef struct linnet_compile_options {
   size_t size;
-  const char* source; /* A folder in Hugging Face's layout. */
+  const char* source; /* A folder in Hugging Face's layout, or a GGUF file. */
   const char* output;
   const linnet_secret_key* key;
-  const char* weights; /* "q2", "q3", "q4" (NULL), "q5", "q8", "f32" or "ternary". */
-  uint32_t threads;    /* 0: as linnet_engine_options. Never changes the output. */
+  /* "q2", "q3", "q4", "q5", "q8", "f32" or "ternary". NULL: a quantised source's own values; otherwise q4, or
+   * q8 for an embedding model. */
+  const char* weights;
+  uint32_t threads; /* 0: as linnet_engine_options. Never changes the output. */
   /* Called often, on the caller's thread. Return false to cancel. May be NULL. */
   bool (*on_progress)(void* user, linnet_text stage, uint64_t done, uint64_t total);
   void* user;
@@ -36,6 +38,9 @@ typedef struct linnet_compile_options {
   const char* imatrix;
   /* Warnings, such as that the model is badly damaged, and notes. May be NULL. */
   void (*log)(void* user, linnet_log_level level, linnet_text message);
+  bool adapter_only; /* Write only the adapter, for linnet_adapter_open. Of the source, only its shapes are
+                        read. */
+  const char* lora;  /* A LoRA adapter's folder in PEFT's layout, to merge into the weights. May be NULL. */
 } linnet_compile_options;
 
 /* Blocks until it is done. The output appears whole or not at all. Calls may overlap. */

@@ -54,6 +54,7 @@ typedef struct linnet_text {
 
 typedef struct linnet_engine linnet_engine;
 typedef struct linnet_model linnet_model;
+typedef struct linnet_adapter linnet_adapter;
 typedef struct linnet_session linnet_session;
 
 LINNET_API const char* linnet_version(void);
@@ -161,6 +162,41 @@ LINNET_API linnet_status linnet_tokenize_chat(const linnet_model* model, const l
                                               linnet_token* tokens, size_t capacity, size_t* count,
                                               linnet_error* error);
 
+/* ---- Embeddings. Any thread may ask a model for them, with no session. ---- */
+
+/* The floats in one vector. 0 for a model that generates text. */
+LINNET_API size_t linnet_model_embedding_size(const linnet_model* model);
+
+typedef struct linnet_embed_options {
+  size_t size;
+  bool truncate; /* Cut a text that is too long for the model. Otherwise it is LINNET_CONTEXT_FULL. */
+  /* Called before each batch, on the caller's thread, with counts of texts. Return false to cancel. */
+  bool (*on_progress)(void* user, size_t done, size_t total);
+  void* user;
+} linnet_embed_options;
+
+typedef struct linnet_embed_result {
+  size_t size;
+  uint64_t tokens; /* That were evaluated. */
+  uint64_t truncated_texts;
+} linnet_embed_result;
+
+/* Writes text_count * embedding size floats. Many texts in one call are faster, and give the same vectors.
+ * `options` and `result` may be NULL. */
+LINNET_API linnet_status linnet_embed(const linnet_model* model, const linnet_text* texts, size_t text_count,
+                                      const linnet_embed_options* options, float* vectors,
+                                      linnet_embed_result* result, linnet_error* error);
+
+/* ---- Adapter. A compiled LoRA, opened for one model and checked as a model is. Immutable. ---- */
+
+LINNET_API linnet_status linnet_adapter_open(linnet_model* model, const char* path,
+                                             const linnet_model_options* options, linnet_adapter** adapter,
+                                             linnet_error* error);
+LINNET_API linnet_status linnet_adapter_open_descriptor(linnet_model* model, int descriptor, uint64_t offset,
+                                                        uint64_t length, const linnet_model_options* options,
+                                                        linnet_adapter** adapter, linnet_error* error);
+LINNET_API void linnet_adapter_close(linnet_adapter* adapter);
+
 /* ---- Session. Serves one call at a time; only cancel and close may overlap another call. ----
  * Each call gives the whole sequence, even what has been dropped. The session evaluates only what neither it
  * nor another session of the model holds. Unless it has rolled, the result is the same as from a new session.
@@ -183,6 +219,7 @@ typedef struct linnet_session_options {
   /* "q8" (NULL), "f16", "f32", "k4v4", "k4v3", "k3v3", "k3v2" or "k2v2", with any exceptions for layers, as
    * in "k3v3,0-3=k4v4". Or "auto": the best, from q8 down, with which the context fits. */
   const char* cache;
+  const linnet_adapter* adapter; /* May be NULL. Other sessions of the model may have another, or none. */
 } linnet_session_options;
 
 /* What a session comes to once its context is full. Set `size` first. */

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "api/border.h"
+#include "engine/adapter.h"
 #include "engine/fit.h"
-#include "engine/model.h"
 
 struct linnet_engine {
   std::shared_ptr<linnet::Engine> engine;
@@ -11,6 +11,10 @@ struct linnet_engine {
 struct linnet_model {
   std::shared_ptr<const linnet::Model> model;
   std::string description;
+};
+
+struct linnet_adapter {
+  std::shared_ptr<const linnet::Adapter> adapter;
 };
 
 namespace linnet {

@@ -13,6 +13,7 @@ Result<SessionOptions> linnet::session_options_of(const linnet_session_options* 
                            .float_activations = given.float_activations,
                            .whole_head = given.whole_head};
   if (given.cache) wanted.cache = given.cache;
+  if (given.adapter) wanted.adapter = given.adapter->adapter;
   return wanted;
 }
 
@@ -52,6 +53,7 @@ Status fit_file(linnet_engine* engine, const Result<File>& file, uint64_t offset
   LINNET_ASSIGN(
       const Container container,
       Container::open_directory(*file, offset, length, {.any_signer = true}, engine->engine->pool()));
+  LINNET_TRY(within(file->name().string(), container.require_model()));
   return fit_unloaded(engine, container.program(), container.text(), container.bytes().size(), options, use);
 }
 

@@ -19,21 +19,47 @@ Result<Trust> trust_of(const linnet_model_options* options) {
   return trust;
 }
 
-template <typename OpenFile>
-linnet_status open_model(linnet_engine* engine, const OpenFile& open_file, uint64_t offset, uint64_t length,
-                         const linnet_model_options* options, linnet_model** model, linnet_error* error) {
-  return guarded(error, [&]() -> Status {
-    LINNET_TRY(require_pointer(static_cast<void*>(model), "model"));
-    *model = nullptr;
-    LINNET_TRY(require_pointer(engine, "engine"));
-    LINNET_ASSIGN(const Trust trust, trust_of(options));
-    LINNET_ASSIGN(const File file, open_file());
-    LINNET_ASSIGN(Container container,
-                  Container::open_directory(file, offset, length, trust, engine->engine->pool()));
+Result<File> open_named(const char* path) {
+  LINNET_TRY(require_pointer(path, "path"));
+  return File::open(path);
+}
+
+struct Range {
+  uint64_t offset = 0, length = 0;
+};
+
+// Calls use(container), and begins its errors with the file's name.
+template <typename Use>
+Status with_container(Engine& engine, const Result<File>& file, Range range,
+                      const linnet_model_options* options, const Use& use) {
+  LINNET_ASSIGN(const Trust trust, trust_of(options));
+  LINNET_TRY(file);
+  LINNET_ASSIGN(Container container,
+                Container::open_directory(*file, range.offset, range.length, trust, engine.pool()));
+  return within(file->name().string(), use(std::move(container)));
+}
+
+Status open_model(linnet_engine* engine, const Result<File>& file, Range range,
+                  const linnet_model_options* options, linnet_model** model) {
+  LINNET_TRY(require_pointer(static_cast<void*>(model), "model"));
+  *model = nullptr;
+  LINNET_TRY(require_pointer(engine, "engine"));
+  return with_container(*engine->engine, file, range, options, [&](Container container) -> Status {
     std::string description = dump_json(container.describe(false));
-    LINNET_ASSIGN(auto loaded,
-                  within(file.name().string(), Model::load(engine->engine, std::move(container))));
+    LINNET_ASSIGN(auto loaded, Model::load(engine->engine, std::move(container)));
     *model = new linnet_model{std::move(loaded), std::move(description)};
+    return {};
+  });
+}
+
+Status open_adapter(linnet_model* model, const Result<File>& file, Range range,
+                    const linnet_model_options* options, linnet_adapter** adapter) {
+  LINNET_TRY(require_pointer(static_cast<void*>(adapter), "adapter"));
+  *adapter = nullptr;
+  LINNET_TRY(require_pointer(model, "model"));
+  return with_container(model->model->engine(), file, range, options, [&](Container container) -> Status {
+    LINNET_ASSIGN(auto loaded, Adapter::load(model->model, std::move(container)));
+    *adapter = new linnet_adapter{std::move(loaded)};
     return {};
   });
 }
@@ -65,21 +91,35 @@ Status linnet::with_chat_request(const linnet_chat* chat,
 
 linnet_status linnet_model_open(linnet_engine* engine, const char* path, const linnet_model_options* options,
                                 linnet_model** model, linnet_error* error) {
-  const auto open_file = [&]() -> Result<File> {
-    LINNET_TRY(require_pointer(path, "path"));
-    return File::open(path);
-  };
-  return open_model(engine, open_file, 0, 0, options, model, error);
+  return guarded(error, [&] { return open_model(engine, open_named(path), {}, options, model); });
 }
 
 linnet_status linnet_model_open_descriptor(linnet_engine* engine, int descriptor, uint64_t offset,
                                            uint64_t length, const linnet_model_options* options,
                                            linnet_model** model, linnet_error* error) {
-  return open_model(engine, [&] { return File::borrow(descriptor); }, offset, length, options, model, error);
+  return guarded(
+      error, [&] { return open_model(engine, File::borrow(descriptor), {offset, length}, options, model); });
 }
 
 void linnet_model_close(linnet_model* model) {
   delete model;
+}
+
+linnet_status linnet_adapter_open(linnet_model* model, const char* path, const linnet_model_options* options,
+                                  linnet_adapter** adapter, linnet_error* error) {
+  return guarded(error, [&] { return open_adapter(model, open_named(path), {}, options, adapter); });
+}
+
+linnet_status linnet_adapter_open_descriptor(linnet_model* model, int descriptor, uint64_t offset,
+                                             uint64_t length, const linnet_model_options* options,
+                                             linnet_adapter** adapter, linnet_error* error) {
+  return guarded(error, [&] {
+    return open_adapter(model, File::borrow(descriptor), {offset, length}, options, adapter);
+  });
+}
+
+void linnet_adapter_close(linnet_adapter* adapter) {
+  delete adapter;
 }
 
 bool linnet_model_receipt(const linnet_model* model, linnet_receipt* receipt) {

@@ -13,6 +13,8 @@ namespace {
 
 constexpr uint32_t kMaxCount = 1u << 24;
 constexpr const char* kModelHelp = "A .linnet file or an installed name";
+constexpr const char* kModelOrSourceHelp =
+    "A .linnet file, an installed name, or a folder, GGUF file or Hugging Face name to install first";
 constexpr const char* kContextHelp = "Tokens kept (0: the most that fit, up to the model's own and 4096)";
 constexpr const char* kKeyFileHelp = "Sign with this secret key, not with your own";
 
@@ -117,9 +119,17 @@ class Arguments {
   CLI::App& app_;
 };
 
-void declare_runtime(Arguments& add, RuntimeOptions& options) {
+void declare_engine(Arguments& add, RuntimeOptions& options) {
   add.threads(options.threads);
   add.word("--kernels", "TIER", options.kernels, "Such as scalar or avx2 (default: the best for this CPU)");
+}
+
+void declare_adapter(Arguments& add, RuntimeOptions& options) {
+  add.word("--lora", "FILE", options.lora, "Apply this adapter, from compile --lora --adapter-only");
+}
+
+void declare_runtime(Arguments& add, RuntimeOptions& options) {
+  declare_engine(add, options);
   add.either("--activations", "int8", "f32", options.float_activations,
              "What quantised weights multiply (default: int8)");
   add.flag("--whole-head", options.whole_head,
@@ -160,8 +170,7 @@ void declare_sampling(Arguments& add, SamplingOptions& options) {
 }
 
 void declare(Arguments& add, RunOptions& options) {
-  add.positional("MODEL", options.model,
-                 "A .linnet file, an installed name, or a folder or Hugging Face name to install first");
+  add.positional("MODEL", options.model, kModelOrSourceHelp);
   add.text("PROMPT", options.prompt, "Without it: a chat on a terminal, and otherwise standard input");
   CLI::Option* system = add.text("--system", options.system, "The system message");
   CLI::Option* raw =
@@ -175,6 +184,7 @@ void declare(Arguments& add, RunOptions& options) {
       ->needs(raw);
   declare_budget(add, options.runtime);
   declare_runtime(add, options.runtime);
+  declare_adapter(add, options.runtime);
   add.flag("--verbose", options.verbose, "Report speed and memory after each answer");
   CLI::Option* json = add.json(options.json);
   add.number("--logprobs", options.sampling.logprobs, "Add log-probabilities, with the N likeliest", 0, 64)
@@ -183,10 +193,12 @@ void declare(Arguments& add, RunOptions& options) {
 }
 
 void declare(Arguments& add, CompileCommandOptions& options) {
-  add.positional("SOURCE", options.source, "A folder in Hugging Face's layout, or a Hugging Face name");
+  add.positional("SOURCE", options.source,
+                 "A folder in Hugging Face's layout, a GGUF file, or a Hugging Face name");
   add.word("-o,--output", "FILE", options.output, "The .linnet file to write")->required();
-  CLI::Option* weights =
-      add.word("--weights", "TYPE", options.weights, "q2, q3, q4 (default), q5, q8, f32 or ternary");
+  CLI::Option* weights = add.word("--weights", "TYPE", options.weights,
+                                  "q2, q3, q4, q5, q8, f32 or ternary (default: as a quantised source has "
+                                  "them; else q4, or q8 for embeddings)");
   add.size("--size", options.size, "The best mix of types that fits, such as 300M or 1.5G")
       ->excludes(weights);
   add.value("--tensor", "PATTERN=TYPE", "The type of matching tensors; may be repeated, and the last wins",
@@ -194,6 +206,8 @@ void declare(Arguments& add, CompileCommandOptions& options) {
   add.flag("--thorough", options.thorough, "Slower and better; the same command resumes it if interrupted");
   add.word("--calibration", "FILE", options.calibration, "Calibrate on this text or chat JSON Lines");
   add.word("--imatrix", "FILE", options.imatrix, "Use this importance matrix from llama.cpp");
+  CLI::Option* lora = add.word("--lora", "FOLDER", options.lora, "Merge this LoRA adapter, in PEFT's layout");
+  add.flag("--adapter-only", options.adapter_only, "Write just the adapter, for run --lora")->needs(lora);
   add.word("--key", "FILE", options.key, kKeyFileHelp);
   add.threads(options.threads);
   add.json(options.json);
@@ -240,6 +254,15 @@ void declare(Arguments& add, TokenizeOptions& options) {
   add.json(options.json);
 }
 
+void declare(Arguments& add, EmbedCommandOptions& options) {
+  add.positional("MODEL", options.model, kModelOrSourceHelp);
+  add.either("--overflow", "truncate", "error", options.refuses_long_texts,
+             "For a text that is too long: cut it and warn (default), or stop");
+  declare_budget(add, options.runtime);
+  declare_engine(add, options.runtime);
+  add.json(options.json);
+}
+
 void declare(Arguments& add, EvalOptions& options) {
   add.positional("MODEL", options.model, kModelHelp);
   CLI::Option* text = add.word("--text", "FILE", options.text, "The text to score");
@@ -260,6 +283,7 @@ void declare(Arguments& add, EvalOptions& options) {
   add.number("--max-tokens", options.max_tokens, "The longest reply to a task (default: 64)", 1, kMaxCount)
       ->needs(tasks);
   add.flag("--raw", options.raw, "Continue each task's prompt, with no chat template")->needs(tasks);
+  declare_adapter(add, options.runtime);
   declare_runtime(add, options.runtime);
   add.json(options.json);
 }
@@ -271,14 +295,16 @@ void declare(Arguments& add, BenchOptions& options) {
   add.number("--depth", options.depth, "Tokens already in the cache (default: 0)", 0, kMaxCount);
   add.number("--repeat", options.repeat, "Timed runs, after one warm-up (default: 5)", 1, kMaxCount);
   add.flag("--rates-only", options.rates_only, "Skip the start-up, pass and bandwidth measurements");
+  declare_adapter(add, options.runtime);
   declare_budget(add, options.runtime);
   declare_runtime(add, options.runtime);
   add.json(options.json);
 }
 
 void declare(Arguments& add, FitOptions& options) {
-  add.positional("MODEL", options.model,
-                 "A .linnet file or an installed name; or a config.json, a folder or a Hugging Face name");
+  add.positional(
+      "MODEL", options.model,
+      "A .linnet file or an installed name; or a config.json, a folder, a GGUF file or a Hugging Face name");
   add.word("--weights", "TYPE", options.weights, "What a source would be compiled to (default: q4)");
   declare_context(add, options.runtime, kContextHelp);
   declare_budget(add, options.runtime);
@@ -308,6 +334,7 @@ Result<Command> parse_arguments(int count, const char* const* arguments) {
   add_command<SignOptions>(app, chosen, "sign", "Sign a model with another key");
   add_command<KeysOptions>(app, chosen, "keys", "Manage signing keys and trust");
   add_command<TokenizeOptions>(app, chosen, "tokenize", "Print the token ids of standard input");
+  add_command<EmbedCommandOptions>(app, chosen, "embed", "Print a vector for each line of standard input");
   add_command<EvalOptions>(app, chosen, "eval", "Score a text or your own tasks, beside a reference");
   add_command<BenchOptions>(app, chosen, "bench", "Measure prefill and decode speed");
   add_command<FitOptions>(app, chosen, "fit",

@@ -16,6 +16,7 @@ Status execute(const VerifyOptions& options);
 Status execute(const SignOptions& options);
 Status execute(const KeysOptions& options);
 Status execute(const TokenizeOptions& options);
+Status execute(const EmbedCommandOptions& options);
 Status execute(const EvalOptions& options);
 Status execute(const BenchOptions& options);
 Status execute(const FitOptions& options);

@@ -1,30 +1,55 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/models.h"
+#include "cli/progress_display.h"
 #include "cli/sources.h"
+#include "compiler/compile_adapter.h"
+#include "compiler/import/lora.h"
+#include "store/hub.h"
 #include "store/system.h"
 
 namespace linnet::cli {
+namespace {
+
+// From the hub, it needs only config.json.
+Status compile_adapter_for(const Home& home, const std::string& source, CompileOptions options,
+                           const SigningKey& key) {
+  const ProgressDisplay display;
+  options.progress = display.callback();
+  options.source = source;
+  if (is_present(source) || !is_hub_name(source)) return compile_adapter(options, key);
+  options.hub_name = source.substr(0, source.find('@'));
+  return with_hub_config(home, source, options.progress, [&](const Path& config) {
+    options.source = config.parent_path();
+    return compile_adapter(options, key);
+  });
+}
+
+}  // namespace
 
 Status execute(const CompileCommandOptions& options) {
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_TRY(refuse_to_overwrite(options.key, options.output));
   LINNET_ASSIGN(const SigningKey key, signing_key(home, options.key));
-  const Status status = compile_source(home, options.source,
-                                       {.output = options.output,
-                                        .weights = options.weights,
-                                        .size = options.size,
-                                        .tensors = options.tensors,
-                                        .thorough = options.thorough,
-                                        .calibration = options.calibration,
-                                        .imatrix = options.imatrix,
-                                        .threads = options.threads},
-                                       key);
+  LINNET_TRY(refuse_to_overwrite_lora(options.lora, options.output));
+  const Status status =
+      (options.adapter_only ? compile_adapter_for : compile_source)(home, options.source,
+                                                                    {.lora = options.lora,
+                                                                     .output = options.output,
+                                                                     .weights = options.weights,
+                                                                     .size = options.size,
+                                                                     .tensors = options.tensors,
+                                                                     .thorough = options.thorough,
+                                                                     .calibration = options.calibration,
+                                                                     .imatrix = options.imatrix,
+                                                                     .threads = options.threads},
+                                                                    key);
   if (const Path saved = progress_path(options.output);
       !status.ok() && options.thorough && is_present(saved) && status.error().code == ErrorCode::kCancelled) {
     tell("interrupted; the same command resumes from ", saved.string());
   }
   LINNET_TRY(status);
+  if (options.adapter_only) return {};
   return execute(ShowOptions{.model = options.output, .json = options.json, .warns_of_damage = false});
 }
 

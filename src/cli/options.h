@@ -14,7 +14,7 @@ namespace linnet::cli {
 
 struct RuntimeOptions {
   uint32_t threads = 0, context = 0, batch = 0;
-  std::string kernels, cache;
+  std::string kernels, cache, lora;
   std::optional<uint64_t> memory;
   bool float_activations = false, whole_head = false, rolls = false, stream_weights = false;
 };
@@ -39,11 +39,11 @@ struct RunOptions {
 };
 
 struct CompileCommandOptions {
-  std::string source, output, key, weights, calibration, imatrix;
+  std::string source, output, key, weights, calibration, imatrix, lora;
   std::optional<uint64_t> size;
   std::vector<std::string> tensors;
   uint32_t threads = 0;
-  bool thorough = false, json = false;
+  bool thorough = false, adapter_only = false, json = false;
 };
 
 struct ShowOptions {
@@ -69,6 +69,12 @@ struct KeysOptions {
 struct TokenizeOptions {
   std::string model;
   bool add_special = false, parse_special = false, json = false;
+};
+
+struct EmbedCommandOptions {
+  std::string model;
+  bool refuses_long_texts = false, json = false;
+  RuntimeOptions runtime;
 };
 
 struct EvalOptions {
@@ -98,6 +104,6 @@ struct PrintOptions {
 
 using Command =
     std::variant<RunOptions, CompileCommandOptions, ShowOptions, VerifyOptions, SignOptions, KeysOptions,
-                 TokenizeOptions, EvalOptions, BenchOptions, FitOptions, PrintOptions>;
+                 TokenizeOptions, EmbedCommandOptions, EvalOptions, BenchOptions, FitOptions, PrintOptions>;
 
 }  // namespace linnet::cli

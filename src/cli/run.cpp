@@ -108,9 +108,10 @@ Status execute(const RunOptions& options) {
   LINNET_ASSIGN(const Path path, find_or_install_model(home, engine.get(), options.model, options.runtime));
 
   const Stopwatch loading;
-  LINNET_ASSIGN(const linnet_memory_use use, fit_model(engine.get(), path, options.runtime));
+  LINNET_ASSIGN(linnet_memory_use use, fit_model(engine.get(), path, options.runtime));
   LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));
   LINNET_ASSIGN(const SessionHandle session, create_session(model.get(), options.runtime));
+  if (!options.runtime.lora.empty()) linnet_session_memory(session.get(), &use);
   if (!options.verbose && (options.runtime.memory || options.runtime.cache == "auto")) {
     tell("context: ", use.context, " tokens; cache: ", use.cache, "; memory: at most ",
          format_bytes(use.peak_bytes), " of ", format_bytes(use.budget_bytes));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/adapters.h"
 #include "cli/console.h"
 #include "platform/memory.h"
 
@@ -72,7 +73,9 @@ Result<linnet_memory_use> fit_model(linnet_engine* engine, const Path& path, con
 }
 
 Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& options) {
-  const linnet_session_options settings = session_settings(options);
+  LINNET_ASSIGN(const AdapterHandle adapter, open_adapter(model, options.lora));
+  linnet_session_options settings = session_settings(options);
+  settings.adapter = adapter.get();
   linnet_session* session = nullptr;
   LINNET_TRY(call(linnet_session_create, model, &settings, &session));
   return SessionHandle(session);

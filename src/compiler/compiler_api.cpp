@@ -1,5 +1,5 @@
 #include "api/border.h"
-#include "compiler/compile.h"
+#include "compiler/compile_adapter.h"
 #include "linnet/compiler.h"
 
 using namespace linnet;
@@ -27,6 +27,7 @@ linnet_status linnet_compile(const linnet_compile_options* options, linnet_error
     for (const char* rule : rules) wanted.tensors.emplace_back(rule ? rule : "");
     if (given.calibration) wanted.calibration = given.calibration;
     if (given.imatrix) wanted.imatrix = given.imatrix;
+    if (given.lora) wanted.lora = given.lora;
     if (given.log) {
       wanted.warn = [&](std::string_view text) { given.log(given.user, LINNET_LOG_WARNING, to_c(text)); };
       wanted.note = [&](std::string_view text) { given.log(given.user, LINNET_LOG_INFO, to_c(text)); };
@@ -36,6 +37,7 @@ linnet_status linnet_compile(const linnet_compile_options* options, linnet_error
         return given.on_progress(given.user, to_c(now.stage), now.done, now.total);
       };
     }
-    return compile(wanted, SigningKey(std::to_array(given.key->bytes)));
+    return (given.adapter_only ? compile_adapter : compile)(wanted,
+                                                            SigningKey(std::to_array(given.key->bytes)));
   });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/cpu_backend.h"
+#include "engine/adapter.h"
 
 namespace linnet {
 namespace {
@@ -46,6 +47,8 @@ Evaluator::Use::~Use() {
 }
 
 Result<std::unique_ptr<Evaluator>> Evaluator::create(const Model& model, const SessionOptions& options) {
+  if (options.adapter && &options.adapter->model() != &model)
+    return fail(ErrorCode::kInvalidArgument, "the adapter was opened for another model handle");
   Engine& engine = model.engine();
   auto claimed = [&] {
     const auto locked = engine.lock();
@@ -110,7 +113,7 @@ void Evaluator::borrow_prefix(size_t most) {
   size_t longest = cache_->length();
   for (const Evaluator* other : model_.evaluators()) {
     if (other == this || other->fit_.cache_types != fit_.cache_types ||
-        other->long_sequence_ != long_sequence_ ||
+        other->long_sequence_ != long_sequence_ || other->fit_.options.adapter != fit_.options.adapter ||
         other->fit_.options.float_activations != fit_.options.float_activations)
       continue;
     const size_t length =

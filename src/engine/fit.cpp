@@ -4,6 +4,7 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "cache/cache_types.h"
+#include "engine/adapter.h"
 
 namespace linnet {
 namespace {
@@ -120,6 +121,11 @@ class Fitter {
 };
 
 }  // namespace
+
+CpuOptions Fit::cpu_options() const {
+  return {options.batch, options.context, options.float_activations, cache_types,
+          options.adapter ? &options.adapter->bound() : nullptr};
+}
 
 Result<Fit> fit_session(Engine& engine, const FitRequest& model, const SessionOptions& asked) {
   if (model.program.plan.is_encoder())

@@ -8,12 +8,15 @@
 
 namespace linnet {
 
+class Adapter;
+
 struct SessionOptions {
   size_t context = 0, batch = 0;  // 0: choose.
   std::string cache = "q8";       // As parse_cache_types takes it, or "auto".
   bool rolls = false;
   bool float_activations = false;
   bool whole_head = false;
+  std::shared_ptr<const Adapter> adapter;
 };
 
 struct Fit {
@@ -28,9 +31,7 @@ struct Fit {
   Paging paging(const Plan& plan) const {
     return {plan.caches, cache_types, {options.context, options.batch, options.rolls}, plan.state_floats()};
   }
-  CpuOptions cpu_options() const {
-    return {options.batch, options.context, options.float_activations, cache_types};
-  }
+  CpuOptions cpu_options() const;
 };
 
 struct FitRequest {

@@ -32,21 +32,21 @@ StreamedWeightsYield::~StreamedWeightsYield() {
   for (const Model* model : engine_.models()) model->residency().keep_what_fits(engine_.budget());
 }
 
+Result<Budget::Claim> claim_memory(Engine& engine, uint64_t bytes, std::string_view who_needs) {
+  const auto locked = engine.lock();
+  const StreamedWeightsYield yield(engine);
+  if (auto claim = engine.budget().claim(bytes)) return *std::move(claim);
+  return fail(ErrorCode::kOutOfMemory, name_budget(engine), " is too small: ", who_needs, ' ',
+              format_bytes(bytes), ", and ", format_bytes(engine.budget().used()), " is already in use");
+}
+
 Result<std::shared_ptr<const Model>> Model::load(std::shared_ptr<Engine> engine, Container container) {
+  LINNET_TRY(container.require_model());
   const uint64_t bytes = footprint_of(*engine, container).least_bytes;
-  auto [used, claim] = [&] {
-    const auto locked = engine->lock();
-    const StreamedWeightsYield yield(*engine);
-    const uint64_t before = engine->budget().used();
-    return std::pair(before, engine->budget().claim(bytes));
-  }();
-  if (!claim) {
-    return fail(ErrorCode::kOutOfMemory, name_budget(*engine), " is too small: the weights alone need ",
-                format_bytes(bytes), ", and ", format_bytes(used), " is already in use");
-  }
+  LINNET_ASSIGN(Budget::Claim claim, claim_memory(*engine, bytes, "the weights alone need"));
   LINNET_TRY(container.verify_rest(engine->pool(), bytes));
   LINNET_ASSIGN(Tokenizer tokenizer, Tokenizer::load(container.tokenizer()));
-  return std::make_shared<const Model>(engine, std::move(container), std::move(tokenizer), *std::move(claim));
+  return std::make_shared<const Model>(engine, std::move(container), std::move(tokenizer), std::move(claim));
 }
 
 Model::~Model() {

@@ -29,6 +29,9 @@ class StreamedWeightsYield {
   Engine& engine_;
 };
 
+// Takes the engine's lock. A refusal reads "the memory budget ... is too small: WHO_NEEDS 1.0 GiB, and ...".
+Result<Budget::Claim> claim_memory(Engine& engine, uint64_t bytes, std::string_view who_needs);
+
 // A container with its tokenizer and template ready for use. What it answers never changes.
 class Model {
  public:

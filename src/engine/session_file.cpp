@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/adapter.h"
+
 namespace linnet {
 namespace {
 
@@ -20,6 +22,12 @@ struct SessionHeader {
   Extent extent;
 };
 static_assert(sizeof(SessionHeader) == 168);
+
+Digest identity_of(const Evaluator& evaluator) {
+  const Digest model = evaluator.model().container().identity();
+  const auto& adapter = evaluator.fit().options.adapter;
+  return adapter ? digest_of({model, adapter->container().identity()}) : model;
+}
 
 // What changes the cache's contents, besides its types.
 uint32_t settings_of(const Evaluator& evaluator) {
@@ -113,9 +121,9 @@ class SessionReader {
 
   // Anyone can make a checksum, so nothing is trusted.
   Status check_header() const {
-    if (header_.model != evaluator_.model().container().identity())
+    if (header_.model != identity_of(evaluator_))
       return fail(ErrorCode::kUnsupported,
-                  "the session was saved with another model, or another compile of it");
+                  "the session was saved with another model, another compile of it, or another adapter");
     const SessionOptions& options = evaluator_.fit().options;
     if (header_.tokens > options.context && !options.rolls) {
       return fail(ErrorCode::kContextFull, "the saved session has ", header_.tokens,
@@ -199,7 +207,7 @@ Status save_session(Evaluator& evaluator, const Path& path, std::string_view not
   const std::string& cache_name = evaluator.fit().options.cache;
   SessionHeader header = {.settings = settings_of(evaluator),
                           .file_bytes = sizeof(Digest),
-                          .model = evaluator.model().container().identity(),
+                          .model = identity_of(evaluator),
                           .cache_name_bytes = cache_name.size(),
                           .note_bytes = note.size(),
                           .tokens = evaluator.sequence().size(),

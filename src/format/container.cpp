@@ -70,6 +70,7 @@ Status Container::load(const File& file, uint64_t offset, uint64_t length, const
     LINNET_TRY(verify_chunks(envelope_, envelope_.directory, pool));
   }
   LINNET_ASSIGN(directory_, read_directory(text_of(envelope_.directory)));
+  if (is_adapter()) return within("adapter", check_adapter(adapter(), envelope_.body.size()));
   LINNET_TRY(within("plan", check_plan(directory_.plan, envelope_.body.size())));
   if (!fits_within(directory_.tokenizer.offset, directory_.tokenizer.bytes, envelope_.body.size())) {
     return fail(ErrorCode::kMalformed, "the tokenizer lies outside the file");
@@ -85,17 +86,28 @@ Status Container::load(const File& file, uint64_t offset, uint64_t length, const
   return {};
 }
 
+Status Container::require_model() const {
+  if (!is_adapter()) return {};
+  return fail(ErrorCode::kInvalidArgument, "this is a LoRA adapter, which runs only with its model");
+}
+
 Json Container::describe(bool whole) const {
   Json stored = directory_to_json(whole ? directory_ : Directory{.provenance = provenance(), .text = text()});
   Json out = std::move(stored["provenance"]);
   if (const auto& quality = provenance().quality; quality && !quality->warning().empty())
     out["warning"] = quality->warning();
   out["file_bytes"] = mapping_.bytes().size();
+  out["signer"] = to_hex(signer());
+  out["format_version"] = kFormatVersion;
+  out["kind"] = is_adapter() ? "adapter" : program_.plan.is_encoder() ? "embedding" : "language";
+  if (is_adapter()) {
+    out["matrices"] = adapter().size();
+    out["rank"] = std::ranges::max(adapter(), {}, &AdapterPair::rank).rank;
+    return out;
+  }
   out["body_bits_per_weight"] = body_bits_per_weight(program_.plan);
   out["bytes_per_token"] = bytes_per_token(program_.plan, false);
   out["bytes_per_token_whole_head"] = bytes_per_token(program_.plan, true);
-  out["signer"] = to_hex(signer());
-  out["format_version"] = kFormatVersion;
   out["vocabulary"] = program_.plan.vocabulary();
   out["trained_context"] = text().trained_context;
   out["has_chat_template"] = text().chat_template.has_value();

@@ -34,6 +34,10 @@ class Container {
   Bytes bytes() const { return mapping_.bytes(); }
   // The same for two files that differ only in their signer.
   Digest identity() const { return digest_of({envelope_.manifest}); }
+  // An adapter's file has no program, text or tokenizer.
+  bool is_adapter() const { return directory_.adapter.has_value(); }
+  std::span<const AdapterPair> adapter() const { return *directory_.adapter; }
+  Status require_model() const;
   const Program& program() const { return program_; }
   const Provenance& provenance() const { return directory_.provenance; }
   const TextSettings& text() const { return directory_.text; }

@@ -82,9 +82,14 @@ void fields(Is<TextSettings> auto& r, auto& f) {
   f("chat_template", r.chat_template); f("named_tokens", r.named_tokens); f("end_tokens", r.end_tokens);
   f("trained_context", r.trained_context); f("context_is_limit", r.context_is_limit); f("sampling", r.sampling);
 }
+void fields(Is<AdapterPair> auto& r, auto& f) {
+  f("matrix", r.matrix); f("rows", r.rows); f("columns", r.columns); f("rank", r.rank); f("scale", r.scale);
+  f("down", r.down); f("up", r.up);
+}
 void fields(Is<Section> auto& r, auto& f) { f("offset", r.offset); f("bytes", r.bytes); }
 void fields(Is<Directory> auto& r, auto& f) {
   f("provenance", r.provenance); f("text", r.text); f("tokenizer", r.tokenizer); f("plan", r.plan);
+  f("adapter", r.adapter);
 }
 // clang-format on
 

@@ -3,7 +3,7 @@
 // The JSON document inside a container that says what everything else in it is.
 
 #include "base/json_fwd.h"
-#include "format/plan.h"
+#include "format/adapter.h"
 
 namespace linnet {
 
@@ -56,6 +56,8 @@ struct Directory {
   TextSettings text;
   Section tokenizer;
   Plan plan;
+  std::optional<std::vector<AdapterPair>>
+      adapter;  // Only in an adapter's file, whose plan and text are empty.
 };
 
 std::string write_directory(const Directory& directory);

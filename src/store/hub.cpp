@@ -19,6 +19,9 @@ constexpr std::string_view kIndex = "model.safetensors.index.json";
 constexpr std::string_view kOptionalFiles[] = {"generation_config.json", "tokenizer.json",
                                                "tokenizer_config.json",  "special_tokens_map.json",
                                                "chat_template.jinja",    "README.md"};
+// Of a sentence-transformers model.
+constexpr std::string_view kSentenceFiles[] = {"sentence_bert_config.json",
+                                               "config_sentence_transformers.json", "1_Pooling/config.json"};
 constexpr std::string_view kRecord = "complete";
 constexpr size_t kMaxListBytes = size_t{64} << 20;
 
@@ -172,6 +175,11 @@ Result<FileList> fetch_files(Repository& repository, const Path& folder, const S
   if (!has_config)
     return fail(ErrorCode::kNotFound, "the hub has no config.json at commit ", repository.commit());
   for (const std::string_view name : kOptionalFiles) LINNET_TRY(fetch_if_there(name));
+  LINNET_ASSIGN(const bool has_modules, fetch_if_there("modules.json"));
+  if (has_modules) {
+    LINNET_TRY(make_folder(folder / "1_Pooling"));
+    for (const std::string_view name : kSentenceFiles) LINNET_TRY(fetch_if_there(name));
+  }
   if (before_weights) LINNET_TRY(before_weights(folder));
 
   LINNET_ASSIGN(const auto single, repository.find(kWeights));

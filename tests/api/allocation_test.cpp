@@ -144,8 +144,8 @@ TEST(Allocation, NoneInPrefillDecodeSamplingOrDetokenising) {
 TEST(Allocation, NoneInCompressingSharingRewindingOrRolling) {
   const Tokens prompt = random_tokens(200), longer = random_tokens(400);
   const linnet_generate_options options = greedy(140);
-  for (const char* weights : {"q4", kWindowed}) {
-    for (const char* cache : {"q8", "k4v3", "k2v2", "qjl3,1=polar"}) {
+  for (const char* weights : {"q4", kWindowed, kRecurrent}) {
+    for (const char* cache : {"q8", "k4v3", "k2v2", "polar,0=qjl3"}) {
       const linnet_session_options settings = {
           .context = 260, .overflow = LINNET_OVERFLOW_ROLL, .cache = cache};
       Client client(tiny_model(weights), settings);

@@ -10,7 +10,8 @@ linnet_session_options rolling(uint32_t context, const char* cache = nullptr) {
 }
 
 TEST(Rolling, AChatKeepsItsSystemTextAndItsLatestWholeTurns) {
-  for (const auto& [weights, cache] : {std::pair{"q4", "q8"}, {"q4", "k3v3"}, {kWindowed, "k4v3"}}) {
+  for (const auto& [weights, cache] :
+       {std::pair{"q4", "q8"}, {"q4", "k3v3"}, {kWindowed, "k4v3"}, {kRecurrent, "q8"}}) {
     Client client(tiny_model(weights), rolling(400, cache));
     // Answers of letters alone are tokenised again as they were generated.
     std::vector<linnet_token_value> letters;
@@ -84,7 +85,7 @@ TEST(Rolling, AMessageThatCannotFitIsRefusedWithBothCounts) {
 
 TEST(Rolling, OneGenerationGoesOnInAnyContext) {
   const Tokens prompt = random_tokens(10);
-  for (const char* weights : {"q4", kWindowed}) {
+  for (const char* weights : {"q4", kWindowed, kRecurrent}) {
     for (const char* cache : {"q8", "k2v2"}) {
       for (const uint32_t context : {12, 65, 130, 300}) {
         Client client(tiny_model(weights), rolling(context, cache));

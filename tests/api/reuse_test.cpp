@@ -21,10 +21,11 @@ void PrintTo(const CacheCase& one, std::ostream* out) {
 }
 
 constexpr CacheCase kCacheCases[] = {
-    {"q4", "f32"},      {"q4", "f16"},     {"q4", "q8"},        {"q4", "k4v4"},
-    {"q4", "k4v3"},     {"q4", "k3v3"},    {"q4", "k3v2"},      {"q4", "k2v2"},
-    {"q4", "turbo3"},   {"q4", "qjl3"},    {"q4", "polar"},     {"q4", "k3v3,1=q8"},
-    {kWindowed, "f16"}, {kWindowed, "q8"}, {kWindowed, "k3v3"}, {kWindowed, "q8,0=k4v3"}};
+    {"q4", "f32"},      {"q4", "f16"},       {"q4", "q8"},        {"q4", "k4v4"},
+    {"q4", "k4v3"},     {"q4", "k3v3"},      {"q4", "k3v2"},      {"q4", "k2v2"},
+    {"q4", "turbo3"},   {"q4", "qjl3"},      {"q4", "polar"},     {"q4", "k3v3,1=q8"},
+    {kWindowed, "f16"}, {kWindowed, "q8"},   {kWindowed, "k3v3"}, {kWindowed, "q8,0=k4v3"},
+    {kRecurrent, "q8"}, {kRecurrent, "k3v3"}};
 
 class Reuse : public ::testing::TestWithParam<CacheCase> {};
 INSTANTIATE_TEST_SUITE_P(Caches, Reuse, ::testing::ValuesIn(kCacheCases),
@@ -108,27 +109,30 @@ TEST_P(Reuse, ANewTurnOrTheSamePromptCostsOnlyItsNewTokens) {
   EXPECT_EQ(client.generate(prompt, greedy(1)).result.cached_tokens, 329);
 }
 
+constexpr CacheCase kSharingCases[] = {{"q4", "q8"}, {"q4", "k3v3"}, {kRecurrent, "q8"}};
+
 TEST(Sharing, ASessionStartsFromAnothersSystemText) {
   const std::string system(300, 's'), question(400, 'q');
-  for (const char* cache : {"q8", "k3v3"}) {
-    Client client(tiny_model("q4"), {.context = 4096, .cache = cache});
+  for (const auto [weights, cache] : kSharingCases) {
+    Client client(tiny_model(weights), {.context = 4096, .cache = cache});
     client.chat({{text("system"), text(system)}, {text("user"), text(question)}}, greedy(5));
     const Messages another = {{text("system"), text(system)}, {text("user"), text("why?")}};
     const Session first = std::move(client.session);
     client.new_session({.cache = cache});
     const Answer warm = client.chat(another, greedy(5));
     EXPECT_EQ(warm.result.cached_tokens, std::string_view("<system\n>\n<user\n").size() + system.size());
-    EXPECT_EQ(warm.tokens, Client(tiny_model("q4"), {.cache = cache}).chat(another, greedy(5)).tokens);
+    EXPECT_EQ(warm.tokens, Client(tiny_model(weights), {.cache = cache}).chat(another, greedy(5)).tokens);
     client.new_session({.cache = "f16"});
     EXPECT_EQ(client.chat(another, greedy(5)).result.cached_tokens, 0);
   }
 }
 
 TEST(Sharing, RunningSessionsAndMemoryPressureChangeNoAnswer) {
-  for (const char* cache : {"q8", "k3v3"}) {
+  for (const CacheCase one : kSharingCases) {
+    const char *weights = one.weights, *cache = one.cache;
     const Tokens prompt = random_tokens(150);
-    const Tokens alone = Client(tiny_model("q4"), {.cache = cache}).generate(prompt, greedy(60)).tokens;
-    Client client(tiny_model("q4"), {.cache = cache});
+    const Tokens alone = Client(tiny_model(weights), {.cache = cache}).generate(prompt, greedy(60)).tokens;
+    Client client(tiny_model(weights), {.cache = cache});
     Tokens whole = prompt;
     whole.insert(whole.end(), alone.begin(), alone.end());
     const std::vector<float> expected = client.logits(whole);

@@ -17,8 +17,10 @@ inline constexpr uint32_t kContext = 1024;
 
 // In place of a weight type: q4, where a token sees only the last 100.
 inline constexpr const char* kWindowed = "windowed";
+// The same: q4, where the first layer is a gated delta net.
+inline constexpr const char* kRecurrent = "recurrent";
 
-void write_tiny_source(const TemporaryFolder& folder, bool windowed = false);
+void write_tiny_source(const TemporaryFolder& folder, std::string_view kind = "");
 
 SigningKey tiny_key();
 

@@ -175,7 +175,8 @@ TEST_F(Containers, WhatThisBuildDoesNotKnowIsNamed) {
   };
   constexpr ErrorCode kUnknown = ErrorCode::kUnsupported;
   EXPECT_TRUE(fails_with(with("{", R"({"requires":["warp"],)"), kUnknown, R"(required feature "warp")"));
-  EXPECT_TRUE(fails_with(with("gated_silu", "gated_tanh"), kUnknown, R"(operation "gated_tanh")"));
+  EXPECT_TRUE(fails_with(with(R"("gated")", R"("routed")"), kUnknown, R"(operation "routed")"));
+  EXPECT_TRUE(fails_with(with("silu", "mish"), kUnknown, R"(choice "mish")"));
   EXPECT_TRUE(fails_with(with("q4", "q7"), kUnknown, R"(weight type "q7")"));
   EXPECT_TRUE(fails_with(with(R"("scale")", R"("cap":9,"scale")"), kUnknown, R"(field "cap")"));
   EXPECT_TRUE(fails_with(with(R"("heads":2,)", ""), ErrorCode::kMalformed, R"("heads" is missing)"));

@@ -140,6 +140,47 @@ TEST_F(Plans, AttentionFitsItsCacheAndRope) {
   EXPECT_TRUE(refused("differ in length"));
 }
 
+TEST_F(Plans, ASharedCacheIsWrittenFirst) {
+  sample.attention().keys.reset();
+  EXPECT_TRUE(refused("keys and values go together"));
+  sample.attention().keys = sample.attention().values = std::nullopt;
+  EXPECT_TRUE(refused("cache 0 is read before it is written"));
+  sample.attention().cap = 0;
+  EXPECT_TRUE(refused("cap is not positive"));
+}
+
+TEST_F(Plans, TheSmallOperationsStayWithinTheirBuffers) {
+  using enum Activation;
+  constexpr BufferId kWide = Sample::kQueries, kNarrow = Sample::kKeys, kOther = Sample::kMixed;
+  const auto with = [&](const Op& op, std::string_view complaint) {
+    plan.ops.insert(plan.ops.begin() + 3, op);
+    return refused(complaint);
+  };
+  EXPECT_TRUE(with(NormOp{kWide, kNarrow, 8}, "differ in width"));
+  EXPECT_TRUE(with(NormOp{kWide, kWide, 0}, "whole number of groups"));
+  EXPECT_TRUE(with(NormOp{kWide, kWide, 5}, "whole number of groups"));
+  EXPECT_TRUE(with(NormOp{kWide, kWide, 8, 0, Sample::kGain}, "not 1 by 8"));
+  EXPECT_TRUE(with(NormOp{kWide, kWide, 16, 0, {}, {}, Sample::kGain}, "not 1 by 1"));
+  EXPECT_TRUE(with(GateOp{kSilu, kNarrow, kWide, kNarrow, 9}, "past the end of its values"));
+  EXPECT_TRUE(with(GateOp{kSilu, kNarrow, {}, kWide}, "differ in width"));
+  EXPECT_TRUE(with(ConvolutionOp{kWide, kOther, 17, Sample::kGain}, "taps is 17"));
+  EXPECT_TRUE(with(ConvolutionOp{kWide, kOther, 2, Sample::kGain}, "not 1 by 32"));
+  EXPECT_TRUE(with(ConvolutionOp{kNarrow, kNarrow, 2, Sample::kGain}, "overwrites its input"));
+  EXPECT_TRUE(with(DeltaOp{kWide, kNarrow, kNarrow, kOther, 1, 1, 3, 1, 2}, "equal groups"));
+  EXPECT_TRUE(with(DeltaOp{kWide, kNarrow, kNarrow, kOther, 1, 1, 2, 1, 2}, "do not fit its heads"));
+  EXPECT_TRUE(with(TextAttentionOp{kWide, kWide, kWide, kOther, 4}, "only an encoder"));
+  EXPECT_TRUE(with(EmbedOp{.table = {Sample::kTable}, .by_position = true}, "only an encoder"));
+  plan.ops.back() = PoolOp{};
+  EXPECT_TRUE(refused("an encoder keeps no cache"));
+}
+
+TEST_F(Plans, AnAdaptersPairsLieInsideItsFile) {
+  sample.directory.adapter = {{"wide", 16, 16, 2, 1, 64, uint64_t{1} << 20}};
+  EXPECT_TRUE(refused("wide: it lies outside the file"));
+  sample.directory.adapter.emplace();
+  EXPECT_TRUE(refused("changes no matrix"));
+}
+
 TEST_F(Plans, QueryHeadsAreBounded) {
   constexpr uint32_t kWidth = 4 * (kMaxQueryHeads + 2);
   plan.tensors[Sample::kWide].rows = kWidth;

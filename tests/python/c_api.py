@@ -51,6 +51,7 @@ SessionOptions = struct(
     whole_head=c.c_bool,
     overflow=c.c_uint32,
     cache=c.c_char_p,
+    adapter=c.c_void_p,
 )
 GenerateOptions = struct(
     size=c.c_size_t,
@@ -76,6 +77,8 @@ GenerateOptions = struct(
     on_chunk=OnChunk,
     user=c.c_void_p,
 )
+OnProgress = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.c_size_t, c.c_size_t)
+EmbedOptions = struct(size=c.c_size_t, truncate=c.c_bool, on_progress=OnProgress, user=c.c_void_p)
 CompileOptions = struct(
     size=c.c_size_t, source=c.c_char_p, output=c.c_char_p, key=c.c_char_p, weights=c.c_char_p
 )
@@ -107,6 +110,7 @@ class Linnet:
         self.runtime = c.CDLL(build / "lib" / "liblinnet.so")
         self.compiler = c.CDLL(build / "lib" / "liblinnet_compiler.so")
         self.runtime.linnet_model_describe.restype = Text
+        self.runtime.linnet_model_embedding_size.restype = c.c_size_t
         self.runtime.linnet_model_vocabulary_size.restype = c.c_size_t
 
     def compile(self, source, output, weights="f32"):
@@ -126,26 +130,53 @@ class Linnet:
         except LinnetError as error:
             return str(error).partition("it has ")[2].split(", ")
 
-    def open(self, path, tier=None, cache="f32", **options):
-        return Session(self, path, tier, sized(SessionOptions, cache=cache.encode(), **options))
+    def model(self, path, tier=None):
+        return Model(self, path, tier)
+
+    def open(self, path, tier=None, **options):
+        return Session(self.model(path, tier), **options)
+
+
+ANY_SIGNER = sized(ModelOptions, trust_any_signer=True)
+
+
+class Model:
+    """Closed when the last reference goes."""
+
+    def __init__(self, linnet, path, tier):
+        self.api, self.handle = linnet.runtime, None
+        engine = linnet.engine(tier)
+        try:
+            self.handle = create(self.api.linnet_model_open, engine, os.fsencode(path), c.byref(ANY_SIGNER))
+        finally:
+            self.api.linnet_engine_close(engine)
+
+    def __del__(self):
+        self.api.linnet_model_close(self.handle)
+
+    def embed(self, texts, **options):
+        out = np.empty((len(texts), self.api.linnet_model_embedding_size(self.handle)), np.float32)
+        items, settings = (Text * len(texts))(*map(Text.of, texts)), sized(EmbedOptions, **options)
+        arguments = (items, c.c_size_t(len(texts)), c.byref(settings), c.c_void_p(out.ctypes.data), None)
+        call(self.api.linnet_embed, self.handle, *arguments)
+        return out
 
 
 class Session:
-    """A model and one session on it, closed when the last reference goes."""
+    """Closed when the last reference goes."""
 
-    def __init__(self, linnet, path, tier, options):
-        self.api, self.model, self.session = linnet.runtime, None, None
-        engine = linnet.engine(tier)
+    def __init__(self, model, cache="f32", lora=None, **options):
+        self.api, self.owner, self.model, self.session = model.api, model, model.handle, None
+        open_adapter = self.api.linnet_adapter_open
+        adapter = lora and create(open_adapter, self.model, os.fsencode(lora), c.byref(ANY_SIGNER))
+        settings = sized(SessionOptions, cache=cache.encode(), adapter=adapter, **options)
         try:
-            trust = sized(ModelOptions, trust_any_signer=True)
-            self.model = create(self.api.linnet_model_open, engine, os.fsencode(path), c.byref(trust))
+            self.session = create(self.api.linnet_session_create, self.model, c.byref(settings))
         finally:
-            self.api.linnet_engine_close(engine)
-        self.session = create(self.api.linnet_session_create, self.model, c.byref(options))
+            self.api.linnet_adapter_close(adapter)
 
     def __del__(self):
         self.api.linnet_session_close(self.session)
-        self.api.linnet_model_close(self.model)
 
     def describe(self):
         return json.loads(str(self.api.linnet_model_describe(self.model)))

@@ -144,3 +144,12 @@ def write_family(folder, name, **changes):
     model.save_pretrained(folder)
     write_json(folder / "config.json", settings)
     return model
+
+
+def error_of(found, expected):
+    return float(abs(found - expected).max() / abs(expected).max())
+
+
+def divergence(found, expected):
+    found, expected = (torch.from_numpy(logits).log_softmax(-1) for logits in (found, expected))
+    return float((expected.exp() * (expected - found)).sum(-1).mean())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/low_rank.h"
 #include "backends/cpu/multiplier.h"
 
 namespace linnet {
@@ -13,11 +14,14 @@ class LinearRunner {
   void run(const GatedOp& op, const Batch& batch, Rows rows);
 
  private:
-  void project(const Projection& projection, size_t first_panel, size_t panels, size_t tokens,
+  void prepare(const Batch& batch, Rows rows, const Input& input, std::span<const TensorId> matrices);
+  // `place` is the projection's among the prepared matrices.
+  void project(const Projection& projection, size_t place, size_t first_panel, size_t panels, size_t tokens,
                const Multiplier::Target& target, size_t thread) const;
 
   const CpuContext& context_;
   Multiplier& multiplier_;
+  LowRankRunner low_rank_;
   Slices<float> gate_and_up_;  // For each thread, one chunk's results.
 };
 

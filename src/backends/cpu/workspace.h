@@ -5,6 +5,7 @@
 #include "backends/backend.h"
 #include "base/buffer.h"
 #include "base/bytes.h"
+#include "format/adapter.h"
 #include "kernels/kernels.h"
 #include "platform/thread_pool.h"
 
@@ -15,6 +16,7 @@ struct CpuOptions {
   size_t context = 0;  // The most tokens in a sequence.
   bool float_activations = false;
   std::vector<CacheType> cache;  // For each layer.
+  const BoundAdapter* adapter = nullptr;
 };
 
 // What the parts of the CPU back end share. All of it outlives them.

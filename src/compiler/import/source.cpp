@@ -4,9 +4,11 @@
 
 #include "base/json.h"
 #include "compiler/gguf/model.h"
+#include "compiler/import/sentence_settings.h"
 #include "compiler/import/source_file.h"
 #include "compiler/import/ternary_weights.h"
 #include "format/signing.h"
+#include "kernels/kernels.h"
 
 namespace linnet {
 namespace {
@@ -17,7 +19,10 @@ Result<Json> read_config(const Path& folder) {
     return fail(ErrorCode::kNotFound, folder.string(),
                 " is not a folder; a source is a GGUF file, or holds config.json and safetensors");
   }
-  return read_json_file(folder / "config.json");
+  LINNET_ASSIGN(Json config, read_json_file(folder / "config.json"));
+  if (const Result<Graph> graph = build_graph(config); graph.ok() && graph->plan.is_encoder())
+    LINNET_TRY(add_sentence_settings(folder, config));
+  return config;
 }
 
 Result<std::unique_ptr<Weights>> open_weights(const Path& folder, const Json& config) {
@@ -34,6 +39,16 @@ Result<Source> open_folder(const Path& folder) {
   LINNET_ASSIGN(auto weights, open_weights(folder, config));
   LINNET_ASSIGN(TextFiles text, import_text_files(folder, config));
   return Source::create(config, "config.json", std::move(weights), std::move(text));
+}
+
+void merge_rows(const LoraPair& pair, size_t first_row, size_t columns, std::span<float> rows) {
+  static const auto scale_add = available_kernels().back().scale_add;  // Every tier's gives the same bits.
+  for (size_t row = 0; row < rows.size() / columns; ++row) {
+    for (size_t i = 0; i < pair.rank; ++i) {
+      scale_add(&rows[row * columns], 1, bytes_of(std::span(pair.down).subspan(i * columns)).data(),
+                pair.scale * pair.up[(first_row + row) * pair.rank + i], columns);
+    }
+  }
 }
 
 bool same_but_for_ones(std::vector<uint64_t> shape, std::vector<uint64_t> other) {
@@ -63,7 +78,9 @@ Result<std::pair<Graph, TextFiles>> Source::read_small_files(const Path& path) {
 
 Result<Source> Source::open(const Path& path, const Path& lora) {
   LINNET_ASSIGN(Source source, is_gguf_source(path) ? open_gguf_model(path) : open_folder(path));
-  if (!lora.empty()) return fail(ErrorCode::kUnsupported, "adapters are not supported");
+  if (lora.empty()) return source;
+  LINNET_ASSIGN(source.lora_, read_lora(lora, source.graph_));
+  if (source.graph_.usual_weights == "ternary") source.graph_.usual_weights = Graph().usual_weights;
   return source;
 }
 
@@ -154,16 +171,19 @@ Status Source::read_rows(TensorId id, size_t first_row, std::span<float> into) c
       into[i] = (whole[origin.stored_element(i)] + origin.offset) * origin.factor;
     return {};
   }
-  for (size_t row = first_row, count; !into.empty();
-       row += count, into = into.subspan(count * tensor.columns)) {
-    count = std::min(into.size() / tensor.columns, origin.slice.run_from(row));
-    LINNET_TRY(weights_->read(stored_names_[id], origin.slice.stored_row(row) * tensor.columns,
-                              into.first(count * tensor.columns)));
+  const size_t rows = into.size() / tensor.columns;
+  for (size_t row = 0, count = 0; row < rows; row += count) {
+    count = std::min(rows - row, origin.slice.run_from(first_row + row));
+    LINNET_TRY(weights_->read(stored_names_[id], origin.slice.stored_row(first_row + row) * tensor.columns,
+                              into.subspan(row * tensor.columns, count * tensor.columns)));
   }
+  if (const auto pair = lora_.find(id); pair != lora_.end())
+    merge_rows(pair->second, first_row, tensor.columns, into);
   return {};
 }
 
 std::optional<Weights::Blocks> Source::blocks(TensorId id, size_t row) const {
+  if (lora_.contains(id)) return std::nullopt;
   return weights_->blocks(stored_names_[id], graph_.origins[id].slice.stored_row(row));
 }
 

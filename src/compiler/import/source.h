@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "compiler/families/graph.h"
+#include "compiler/import/lora.h"
 #include "compiler/import/text_files.h"
 #include "compiler/import/weights.h"
 
@@ -42,6 +42,7 @@ class Source {
   std::unique_ptr<Weights> weights_;
   Graph graph_;
   TextFiles text_;
+  Lora lora_;
   std::vector<std::string> stored_names_;  // For each tensor of the graph.
 };
 
