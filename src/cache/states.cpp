@@ -52,7 +52,9 @@ size_t States::pass(const Extent& extent) {
 
 void States::go_back(size_t end) {
   forget(end, SIZE_MAX);
-  if (end > 0 && exist()) std::ranges::copy(snapshot(index_of(end)), live().begin());
+  if (!exist()) return;
+  if (end == 0) return Mapping::zero({memory_.data(), stride_});
+  std::ranges::copy(snapshot(index_of(end)), live().begin());
 }
 
 void States::forget(size_t after, size_t last) {

@@ -8,7 +8,7 @@
 namespace linnet {
 
 // The state of a sequence's recurrent layers. It cannot be cut back as keys can, so copies of it are kept at
-// some of the sequence's marks. Ends are slots, as in Extent. The state at 0 is zero, and is not stored.
+// some of the sequence's marks. Ends are slots, as in Extent. The state at 0 is zero, and needs no snapshot.
 class States {
  public:
   States() = default;

@@ -49,8 +49,8 @@ TEST_F(SavedSession, GoesOnAsIfItHadNeverStopped) {
 }
 
 TEST_F(SavedSession, IsPrivateAndHoldsNothingThatWasRewound) {
-  const auto saved_after = [&](unsigned secret) {
-    Client one(tiny_model("q4"));
+  const auto saved_after = [&](unsigned secret, const char* weights) {
+    Client one(tiny_model(weights));
     Tokens tokens = random_tokens(30, secret);
     std::copy_n(prompt.begin(), 10, tokens.begin());
     one.logits(tokens);
@@ -58,7 +58,8 @@ TEST_F(SavedSession, IsPrivateAndHoldsNothingThatWasRewound) {
     save(one);
     return contents_of(path);
   };
-  EXPECT_TRUE(saved_after(2) == saved_after(3));
+  for (const char* weights : {"q4", kRecurrent})
+    EXPECT_TRUE(saved_after(2, weights) == saved_after(3, weights));
   using std::filesystem::perms;
   EXPECT_EQ(std::filesystem::status(path).permissions(), perms::owner_read | perms::owner_write);
 }
