@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/models.h"
 #include "cli/sources.h"
+#include "compiler/gguf/model.h"
 #include "platform/bandwidth.h"
 #include "store/system.h"
 
@@ -13,7 +14,8 @@ namespace {
 
 std::optional<Path> compiled_model(const Home& home, const std::string& name) {
   if (means_model_file(name)) return name.ends_with(".json") ? std::nullopt : std::optional<Path>(name);
-  return is_present(Path(name) / "config.json") ? std::nullopt : installed_model(home, name);
+  return is_present(Path(name) / "config.json") || is_gguf_source(name) ? std::nullopt
+                                                                        : installed_model(home, name);
 }
 
 Status print_fit(const linnet_memory_use& use, double bandwidth, bool estimated, bool json) {
@@ -44,7 +46,7 @@ Status print_fit(const linnet_memory_use& use, double bandwidth, bool estimated,
       "read per token   {} of weights, and the cache as it fills\n"
       "decode           at most {:.1f} tokens/s, and {:.1f} when full, at the {:.1f} GB/s measured here\n",
       use.context, use.cache, format_bytes(use.peak_bytes), format_bytes(use.budget_bytes),
-      format_bytes(use.weight_bytes), estimated ? ", estimated from config.json" : "",
+      format_bytes(use.weight_bytes), estimated ? ", estimated from the source" : "",
       format_bytes(use.cache_bytes), format_bytes(use.peak_bytes - use.weight_bytes - use.cache_bytes),
       use.longest_context, format_bytes(use.bytes_per_token), at_first, when_full, bandwidth / 1e9));
 }

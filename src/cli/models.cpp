@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/gguf/model.h"
 #include "platform/cpu.h"
 #include "store/keys.h"
 #include "store/system.h"
@@ -45,8 +46,12 @@ bool is_folder(const Path& path) {
   return std::filesystem::is_directory(path, ignored);
 }
 
+bool is_local_source(const Path& path) {
+  return is_folder(path) || (is_present(path) && is_gguf_source(path));
+}
+
 bool means_model_file(const std::string& name) {
-  return !is_folder(name) && (is_present(name) || name.ends_with(".linnet"));
+  return !is_folder(name) && !is_gguf_source(name) && (is_present(name) || name.ends_with(".linnet"));
 }
 
 std::optional<Path> installed_model(const Home& home, std::string_view name) {
@@ -58,9 +63,9 @@ std::optional<Path> installed_model(const Home& home, std::string_view name) {
 Result<Path> find_model(const Home& home, const std::string& name) {
   if (means_model_file(name)) return Path(name);
   if (const auto path = installed_model(home, name)) return *path;
-  if (is_folder(name)) {
-    return fail(ErrorCode::kInvalidArgument, name,
-                " is a folder, not a compiled model; `linnet compile` makes one from it");
+  if (is_local_source(name)) {
+    return fail(ErrorCode::kInvalidArgument, name, is_folder(name) ? " is a folder" : " is a GGUF file",
+                ", not a compiled model; `linnet compile` makes one from it");
   }
   return fail(ErrorCode::kNotFound, "there is no file or installed model named \"", name, '"');
 }

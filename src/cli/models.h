@@ -9,6 +9,8 @@
 namespace linnet::cli {
 
 bool is_folder(const Path& path);
+// A folder or a GGUF file.
+bool is_local_source(const Path& path);
 // Whether `name` can only mean a compiled file: it is one, or it ends as one does.
 bool means_model_file(const std::string& name);
 std::optional<Path> installed_model(const Home& home, std::string_view name);

@@ -7,6 +7,8 @@
 #include "cli/models.h"
 #include "cli/progress_display.h"
 #include "compiler/forecast.h"
+#include "compiler/gguf/model.h"
+#include "compiler/gguf/parts.h"
 #include "store/hub.h"
 #include "store/keys.h"
 #include "store/system.h"
@@ -23,24 +25,34 @@ bool may_be_compiled(const std::string& file) {
          file == "README.md";
 }
 
-// "local/BASE-PLACE:STATE". PLACE tells apart folders of one base name, and STATE changes with the files.
-Result<std::string> name_for_folder(const Path& folder) {
+Result<std::vector<Path>> files_of_source(const Path& source) {
+  if (!is_folder(source)) return gguf_part_paths(source);
+  LINNET_ASSIGN(const auto entries, list_folder(source));
+  std::vector<Path> files;
+  for (const std::string& entry : entries) {
+    if (may_be_compiled(entry)) files.push_back(source / entry);
+  }
+  return files;
+}
+
+// "local/BASE-PLACE:STATE". PLACE tells apart sources of one base name, and STATE changes with the files.
+Result<std::string> name_for_local_source(const Path& source) {
   std::error_code problem;
-  const Path place = std::filesystem::canonical(folder, problem);
-  if (problem) return fail(ErrorCode::kIo, "cannot examine ", folder.string(), ": ", problem.message());
+  const Path place = std::filesystem::canonical(source, problem);
+  if (problem) return fail(ErrorCode::kIo, "cannot examine ", source.string(), ": ", problem.message());
 
   std::string state;
-  LINNET_ASSIGN(const auto entries, list_folder(place));
-  for (const std::string& entry : entries) {
-    if (!may_be_compiled(entry)) continue;
-    const Result<File> file = File::open(place / entry);
+  LINNET_ASSIGN(const auto paths, files_of_source(source));
+  for (const Path& path : paths) {
+    const Result<File> file = File::open(path);
     if (!file.ok()) continue;  // If it matters, the compiler will say so.
     LINNET_ASSIGN(const File::Identity identity, file->identity());
-    state += concat(entry, '/', identity.size, '/', identity.modified_ns, '/', identity.changed_ns, '/');
+    state += concat(path.filename().string(), '/', identity.size, '/', identity.modified_ns, '/',
+                    identity.changed_ns, '/');
   }
 
   std::string base;
-  for (const char letter : place.filename().string().substr(0, 64)) {
+  for (const char letter : (is_folder(place) ? place.filename() : source.stem()).string().substr(0, 64)) {
     const bool word = (letter >= '0' && letter <= '9') || ((letter | 32) >= 'a' && (letter | 32) <= 'z');
     if (word || (!base.empty() && (letter == '-' || letter == '.' || letter == '_'))) base += letter;
   }
@@ -67,7 +79,7 @@ Result<FileLock> lock_installation(const Path& model) {
 }
 
 Result<Forecast> forecast_source(const Home& home, const std::string& name, const std::string& weights) {
-  if (is_present(name))
+  if (is_present(name) || is_gguf_source(name))
     return forecast_model(is_folder(name) ? Path(name) / "config.json" : Path(name), weights);
   if (!is_hub_name(name) || name.ends_with(".json")) {
     return fail(ErrorCode::kNotFound, "there is no file, folder or installed model named \"", name,
@@ -94,7 +106,7 @@ Result<Path> install(const Home& home, linnet_engine* engine, const std::string&
   LINNET_ASSIGN(const SigningKey key, own_signing_key(home));
   tell("installing ", source, "; later starts skip this");
   LINNET_TRY(compile_source(home, source, {.output = path, .threads = runtime.threads}, key));
-  if (is_folder(source)) {
+  if (is_local_source(source)) {
     LINNET_TRY(remove_other_tags(home, name));
   } else {
     LINNET_TRY(remove_hub_source(home, source));
@@ -114,8 +126,12 @@ Status compile_source(const Home& home, const std::string& source, CompileOption
 
   if (is_folder(source)) {
     options.source = source;
+  } else if (is_gguf_source(source)) {
+    options.source = source;
+    for (const Path& part : gguf_part_paths(source)) LINNET_TRY(refuse_to_overwrite(part, options.output));
   } else if (is_present(source)) {
-    return fail(ErrorCode::kUnsupported, source, " is a file; a source is a folder or a Hugging Face name");
+    return fail(ErrorCode::kUnsupported, source,
+                " is a file, but not GGUF; a source is a GGUF file, a folder or a Hugging Face name");
   } else if (is_hub_name(source)) {
     options.hub_name = source.substr(0, source.find('@'));
     const auto check = [&](const Path& folder) {
@@ -154,11 +170,11 @@ Result<Path> find_or_install_model(const Home& home, linnet_engine* engine, cons
                                    const RuntimeOptions& runtime) {
   if (means_model_file(name)) return Path(name);
   // A folder that merely shares an installed model's name does not hide it.
-  if (!is_present(Path(name) / "config.json")) {
+  if (!is_present(Path(name) / "config.json") && !is_gguf_source(name)) {
     if (const auto path = installed_model(home, name)) return *path;
   }
-  if (is_folder(name)) {
-    LINNET_ASSIGN(const std::string local_name, name_for_folder(name));
+  if (is_folder(name) || is_gguf_source(name)) {
+    LINNET_ASSIGN(const std::string local_name, name_for_local_source(name));
     return install(home, engine, name, local_name, runtime);
   }
   if (is_hub_name(name)) return install(home, engine, name, name, runtime);

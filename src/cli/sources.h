@@ -1,6 +1,6 @@
 #pragma once
 
-// A SOURCE is a local folder or, if there is none of that name, a model on the hub.
+// A SOURCE is a local folder or GGUF file or, if there is none of that name, a model on the hub.
 
 #include "cli/runtime.h"
 #include "compiler/compile.h"
@@ -14,11 +14,11 @@ Status compile_source(const Home& home, const std::string& source, CompileOption
                       const SigningKey& key);
 
 // What a source would come to once compiled to `weights`. It reads or downloads only config.json, which
-// `source` may also name.
+// `source` may also name, or a GGUF file's header.
 Result<linnet_memory_use> fit_source(const Home& home, linnet_engine* engine, const std::string& source,
                                      const std::string& weights, const RuntimeOptions& runtime);
 
-// As find_model, but a source that is not installed yet, or a folder that has changed, is installed first.
+// As find_model, but a source that is not installed yet, or a local one that has changed, is installed first.
 Result<Path> find_or_install_model(const Home& home, linnet_engine* engine, const std::string& name,
                                    const RuntimeOptions& runtime);
 

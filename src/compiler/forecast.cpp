@@ -1,6 +1,7 @@
 #include "compiler/forecast.h"
 
 #include "base/json.h"
+#include "compiler/gguf/model.h"
 #include "compiler/import/source_file.h"
 #include "compiler/planning/mix.h"
 
@@ -9,11 +10,19 @@ namespace {
 
 constexpr size_t kTokenizerBytesPerToken = 40;
 
+Result<Graph> graph_described_by(const Path& file) {
+  if (is_gguf_source(file)) {
+    LINNET_ASSIGN(auto files, Source::read_small_files(file));
+    return std::move(files.first);
+  }
+  LINNET_ASSIGN(const Json config, read_json_file(file));
+  return within(file.filename().string(), build_graph(config));
+}
+
 }  // namespace
 
-Result<Forecast> forecast_model(const Path& config_file, const std::string& weights) {
-  LINNET_ASSIGN(const Json config, read_json_file(config_file));
-  LINNET_ASSIGN(const Graph graph, within(config_file.filename().string(), build_graph(config)));
+Result<Forecast> forecast_model(const Path& file, const std::string& weights) {
+  LINNET_ASSIGN(const Graph graph, graph_described_by(file));
   const size_t other_bytes =
       2 * write_directory({.plan = graph.plan}).size() + graph.plan.vocabulary() * kTokenizerBytesPerToken;
   LINNET_ASSIGN(const MixPlanner planner, MixPlanner::create(graph, {.weights = weights}, other_bytes));

@@ -11,7 +11,8 @@ struct Forecast {
   uint64_t file_bytes = 0;
 };
 
-// From a config.json alone. `weights` is as CompileOptions has it. The tokenizer's size is an estimate.
-Result<Forecast> forecast_model(const Path& config_file, const std::string& weights);
+// From a config.json or a GGUF header. `weights` is as CompileOptions has it. The tokenizer's size is an
+// estimate.
+Result<Forecast> forecast_model(const Path& file, const std::string& weights);
 
 }  // namespace linnet

@@ -1,4 +1,5 @@
 // encode_text TOKENIZER_JSON [TOKENIZER_CONFIG_JSON]
+// encode_text FILE.gguf
 //
 // Compiles a tokenizer, and prints one line of JSON about it. Then answers each line of input, which is
 //   MODE TEXT_IN_HEX [BEGIN END]...
@@ -10,6 +11,9 @@
 #include <sstream>
 
 #include "base/json.h"
+#include "compiler/gguf/model.h"
+#include "compiler/gguf/parts.h"
+#include "compiler/gguf/vocabulary.h"
 #include "compiler/import/tokenizer_json.h"
 #include "platform/file.h"
 #include "text/text_stream.h"
@@ -58,11 +62,20 @@ Status answer(const Tokenizer& tokenizer, const std::string& request) {
   return {};
 }
 
-Status run(std::span<char*> paths) {
-  if (paths.empty()) return fail(ErrorCode::kInvalidArgument, "name a tokenizer.json");
+Result<TokenizerSpec> read_spec(std::span<char*> paths) {
+  if (paths.empty()) return fail(ErrorCode::kInvalidArgument, "name a tokenizer.json or a GGUF file");
+  if (is_gguf_source(paths[0])) {
+    LINNET_ASSIGN(const GgufParts parts, GgufParts::open(paths[0]));
+    LINNET_ASSIGN(GgufVocabulary vocabulary, gguf_vocabulary(parts.header));
+    return std::move(vocabulary.spec);
+  }
   LINNET_ASSIGN(const Json json, read_json(paths[0]));
   LINNET_ASSIGN(const Json config, paths.size() > 1 ? read_json(paths[1]) : parse_json("{}"));
-  LINNET_ASSIGN(const TokenizerSpec spec, import_tokenizer(json, config));
+  return import_tokenizer(json, config);
+}
+
+Status run(std::span<char*> paths) {
+  LINNET_ASSIGN(const TokenizerSpec spec, read_spec(paths));
   LINNET_ASSIGN(const std::vector<uint8_t> section, serialize_tokenizer(spec));
   const Clock::time_point start = Clock::now();
   LINNET_ASSIGN(const Tokenizer tokenizer, Tokenizer::load(section));

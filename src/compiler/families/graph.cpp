@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "compiler/families/families.h"
+#include "compiler/gguf/layout.h"
 #include "compiler/planning/memory_plan.h"
 
 namespace linnet {
@@ -51,12 +52,8 @@ Json text_config_of(const Json& config) {
 }  // namespace
 
 std::string Graph::gguf_name(TensorId id) const {
-  constexpr const char* kNames[] = {"",         "attn_q", "attn_k",  "attn_v", "attn_output",
-                                    "ffn_gate", "ffn_up", "ffn_down"};
-  const auto [role, layer] = places[id];
-  if (role > Role::kDown) return plan.tensors[id].name;
-  if (role != Role::kOther) return concat("blk.", layer, '.', kNames[static_cast<size_t>(role)], ".weight");
-  return id == std::get<EmbedOp>(plan.ops[0]).table.rows ? "token_embd.weight" : "output.weight";
+  return id == std::get<EmbedOp>(plan.ops[0]).table.rows ? "token_embd.weight"
+                                                         : gguf_layout(*this, origins[id]).name;
 }
 
 Result<Graph> build_graph(const Json& config, const HasTensor& has_tensor) {

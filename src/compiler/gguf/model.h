@@ -4,7 +4,7 @@
 
 namespace linnet {
 
-// Whether a source's path is to be read as GGUF, and not as a folder in Hugging Face's layout.
+// Whether a path is named as a GGUF file, or begins as one.
 bool is_gguf_source(const Path& path);
 // Reads the metadata and the list of tensors. Weights are read as they are asked for.
 Result<Source> open_gguf_model(const Path& path);

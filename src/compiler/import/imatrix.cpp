@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/import/gguf.h"
+#include "compiler/gguf/header.h"
+#include "compiler/gguf/layout.h"
 #include "compiler/import/source_file.h"
 #include "platform/mapping.h"
 
@@ -19,16 +20,17 @@ using Entries = std::map<std::string, Entry>;
 
 Result<Entries> gguf_entries(Bytes file) {
   constexpr std::string_view kSums = ".in_sum2";
-  LINNET_ASSIGN(const auto tensors, read_gguf_tensors(file));
+  LINNET_ASSIGN(const GgufHeader header, GgufHeader::read(file));
+  const auto& tensors = header.tensors;
   Entries entries;
   for (const auto& [name, sums] : tensors) {
     if (!name.ends_with(kSums)) continue;
-    const std::string matrix = name.substr(0, name.size() - kSums.size());
+    const std::string matrix(name.substr(0, name.size() - kSums.size()));
     const auto counts = tensors.find(matrix + ".counts");
-    if (counts == tensors.end() || counts->second.type != 0 || sums.type != 0 || sums.shape.empty()) {
+    if (counts == tensors.end() || counts->second.type != 0 || sums.type != 0) {
       return fail(ErrorCode::kMalformed, "its entry for ", matrix, " is not float sums and counts");
     }
-    LINNET_ASSIGN(entries[matrix].sums, FieldReader(sums.data).take(sums.shape[0], sizeof(float)));
+    LINNET_ASSIGN(entries[matrix].sums, FieldReader(sums.data).take(sums.shape.back(), sizeof(float)));
     LINNET_ASSIGN(entries[matrix].count, FieldReader(counts->second.data).number<float>());
   }
   if (entries.empty()) return fail(ErrorCode::kMalformed, "this GGUF file holds no importance matrix");
@@ -64,8 +66,11 @@ Result<ImportanceMatrix> match(Bytes file, const Graph& graph) {
   for (size_t index = 0; index < graph.plan.ops.size(); ++index) {
     const std::vector<TensorId> matrices = matrices_of(graph.plan.ops[index]);
     if (matrices.empty()) continue;
-    const std::string name = graph.gguf_name(matrices[0]);
-    const auto found = entries->find(name);
+    const GgufLayout layout = gguf_layout(graph, graph.origins[matrices[0]]);
+    const std::string& name = layout.name;
+    auto found = entries->find(name);
+    if (const auto fusion = gguf_fusion(name); fusion && found == entries->end())
+      found = entries->find(fusion->name);
     if (found == entries->end())
       return fail(ErrorCode::kInvalidArgument, "it has no entry for ", name, "; is it for another model?");
     const auto& [sums, count] = found->second;
@@ -75,7 +80,8 @@ Result<ImportanceMatrix> match(Bytes file, const Graph& graph) {
                   ", and this model has ", columns);
     }
     for (size_t i = 0; i < columns; ++i) {
-      const float square = matrix[index].emplace_back(load<float>(&sums[sizeof(float) * i]) / count);
+      const float square =
+          matrix[index].emplace_back(load<float>(&sums[sizeof(float) * layout.columns.stored(i)]) / count);
       if (!(square >= 0) || std::isinf(square))
         return fail(ErrorCode::kMalformed, "its entry for ", name, " is negative or not finite");
     }

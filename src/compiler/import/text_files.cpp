@@ -58,7 +58,23 @@ Status add_end_tokens(const Json& config, std::vector<Token>& tokens) {
   return {};
 }
 
-Result<SamplingDefaults> sampling_of(const Json& generation) {
+// "license: NAME" in the front matter of the model card, or "license_name" where that is "other".
+std::string licence_of(const Path& folder) {
+  const Result<std::string> card = read_source_text(folder / "README.md");
+  if (!card.ok() || !card->starts_with("---\n")) return {};
+  const std::string_view front = std::string_view(*card).substr(0, card->find("\n---", 3));
+  for (const std::string_view key : {"\nlicense_name:", "\nlicense:"}) {
+    const size_t at = front.find(key);
+    if (at == std::string_view::npos) continue;
+    const size_t start = std::min(front.find_first_not_of(" \"'\n-", at + key.size()), front.size());
+    return std::string(front.substr(start, front.find_first_of("\"'\n", start) - start));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<SamplingDefaults> sampling_defaults_of(const Json& generation) {
   SamplingDefaults defaults;
   const auto read = [&]<typename T>(const char* key, std::optional<T>& value) -> Status {
     if (!find_member(generation, key)) return {};
@@ -78,22 +94,6 @@ Result<SamplingDefaults> sampling_of(const Json& generation) {
   return defaults;
 }
 
-// "license: NAME" in the front matter of the model card, or "license_name" where that is "other".
-std::string licence_of(const Path& folder) {
-  const Result<std::string> card = read_source_text(folder / "README.md");
-  if (!card.ok() || !card->starts_with("---\n")) return {};
-  const std::string_view front = std::string_view(*card).substr(0, card->find("\n---", 3));
-  for (const std::string_view key : {"\nlicense_name:", "\nlicense:"}) {
-    const size_t at = front.find(key);
-    if (at == std::string_view::npos) continue;
-    const size_t start = std::min(front.find_first_not_of(" \"'\n-", at + key.size()), front.size());
-    return std::string(front.substr(start, front.find_first_of("\"'\n", start) - start));
-  }
-  return {};
-}
-
-}  // namespace
-
 Result<TextFiles> import_text_files(const Path& folder, const Json& config) {
   LINNET_ASSIGN(const Json tokenizer_config, read_optional_json(folder / "tokenizer_config.json"));
   LINNET_ASSIGN(const Json token_map, read_optional_json(folder / "special_tokens_map.json"));
@@ -109,7 +109,7 @@ Result<TextFiles> import_text_files(const Path& folder, const Json& config) {
   settings.named_tokens = named_tokens_of(tokenizer_config, token_map);
   LINNET_ASSIGN(settings.chat_template, template_of(folder, tokenizer_config));
   if (settings.chat_template) LINNET_TRY(chat_template_of(settings));
-  LINNET_ASSIGN(settings.sampling, within("generation_config.json", sampling_of(generation)));
+  LINNET_ASSIGN(settings.sampling, within("generation_config.json", sampling_defaults_of(generation)));
 
   std::vector<Token>& ends = settings.end_tokens;
   LINNET_TRY(within("config.json", add_end_tokens(config, ends)));

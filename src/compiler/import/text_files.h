@@ -14,5 +14,7 @@ struct TextFiles {
 };
 
 Result<TextFiles> import_text_files(const Path& folder, const Json& config);
+// From the keys of generation_config.json.
+Result<SamplingDefaults> sampling_defaults_of(const Json& generation);
 
 }  // namespace linnet
