@@ -101,7 +101,9 @@ def main() -> None:
     for shard in dict.fromkeys(shards.values()):
         tensors = {name: random_tensor(shape) for name, shape in shapes.items() if shards[name] == shard}
         save_file(tensors, options.output / shard)
-    (options.output / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    (options.output / "model.safetensors.index.json").write_text(
+        json.dumps({"metadata": {}, "weight_map": shards})
+    )
     config.save_pretrained(options.output)
 
 
