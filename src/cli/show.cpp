@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/json.h"
@@ -26,8 +27,12 @@ std::string members_of(const Json& record) {
 std::string type_shares(const Plan& plan, bool of_tables) {
   std::map<WeightType, double> weights;
   double total = 0;
-  for (const Tensor& tensor : plan.tensors) {
-    if (tensor.coding().by_rows != of_tables || tensor.rows == 1 || tensor.type == WeightType::kScreen)
+  std::vector<TensorId> tables = plan.untied_embeddings();
+  if (plan.head_rows()) tables.push_back(*plan.head_rows());
+  for (TensorId id = 0; id < plan.tensors.size(); ++id) {
+    const Tensor& tensor = plan.tensors[id];
+    if ((std::ranges::count(tables, id) > 0) != of_tables || tensor.rows == 1 ||
+        tensor.type == WeightType::kScreen)
       continue;
     const double count = double{1} * tensor.rows * tensor.columns;
     weights[tensor.type] += count;

@@ -90,7 +90,9 @@ class OpChecker {
   }
 
   Status check_table(const Table& table, size_t rows, size_t columns) const {
-    LINNET_TRY(check_shape(table.rows, rows, columns, true));
+    // Grouped types come only in panels, and what a screen picks is read by rows.
+    const bool in_panels = plan_.tensors[table.rows].coding().is_grouped() && !table.screen;
+    LINNET_TRY(check_shape(table.rows, rows, columns, !in_panels));
     if (table.screen) LINNET_TRY(check_shape(*table.screen, rows, columns, false));
     // The mean lives where the rows do: after the rotation, which mixes the padding in.
     return check_vector(table.mean, round_up(columns, kBlockColumns));

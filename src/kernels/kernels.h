@@ -19,17 +19,22 @@ struct MatmulTile {
   const uint8_t* weights;  // The first unit.
   size_t units;
   size_t columns;        // Padded.
-  const uint8_t* input;  // For each token, an Int8Row or f32[columns].
+  const uint8_t* input;  // For each token, an Int8Row, a GroupedRow or f32[columns].
   size_t input_stride;   // In bytes.
   size_t tokens;
   float* out;
   size_t out_stride;  // In floats.
   bool accumulate;
-  uint8_t* scratch;  // matmul_scratch_bytes(columns), on a cache line.
+  uint8_t* scratch;  // matmul_scratch_bytes(columns) or grouped_scratch_bytes(columns), on a cache line.
 };
 
 constexpr size_t matmul_scratch_bytes(size_t columns) {
   return 2 * kPanelRows * columns;
+}
+
+// Two panels of bytes, and two floats for each 16.
+constexpr size_t grouped_scratch_bytes(size_t columns) {
+  return 3 * kPanelRows * columns;
 }
 
 // out = rotate(normalise(in) * gain - shift), zero-padded to whole blocks. Each step is optional.
@@ -145,6 +150,7 @@ struct Kernels {
   void (*transform)(const float* in, size_t count, const InputTransform&, float* out);
   // NaN or infinity in `in` gives such a scale, so that it reaches the logits.
   void (*quantize)(const float* in, size_t columns, uint8_t* int8_row);
+  void (*quantize_groups)(const float* in, size_t columns, uint8_t* grouped_row);
   // out = activation(gate) * values. `values` may be null, and `out` may be either input.
   void (*gate[kActivations])(const float* gate, const float* values, size_t count, float* out);
   // `out` may be `in`.

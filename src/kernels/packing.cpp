@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/bytes.h"
+#include "kernels/strips.h"
 
 namespace linnet {
 namespace {
@@ -101,6 +102,15 @@ void read_row(const Coding& coding, const uint8_t* matrix, size_t columns, size_
   row %= coding.unit_rows();
   if (coding.is_float()) {
     for (size_t i = 0; i < columns; ++i) out[i] = load<float>(unit + 4 * (i * coding.unit_rows() + row));
+    return;
+  }
+  if (coding.is_grouped()) {
+    for (size_t block = 0; block < columns / kBlockColumns; ++block) {
+      Strip strips[kBlockStrips];
+      unpack_strips(coding, unit, row, block, strips);
+      for (size_t i = 0; i < kBlockStrips; ++i)
+        strips[i].weights(coding, out + block * kBlockColumns + i * Strip::kWeights);
+    }
     return;
   }
   const auto scale = load<float>(unit + 4 * row);

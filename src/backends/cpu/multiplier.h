@@ -24,18 +24,17 @@ class Multiplier {
   size_t units_per_chunk(TensorId matrix) const;
 
  private:
-  bool takes_floats(TensorId matrix) const {
-    return context_.options.float_activations || context_.tensor(matrix).coding().is_float();
-  }
+  enum class Form { kFloats, kInt8, kGrouped };
+  Form form_for(TensorId matrix) const;
   // The spare line keeps the rows of a wide input from sharing cache sets.
   size_t float_stride() const { return columns_ + kCacheLine / sizeof(float); }
 
-  size_t widest_float_input() const;
+  size_t widest_input(Form form) const;
 
   const CpuContext& context_;
   size_t columns_, rows_ = 0;
   float* floats_;
-  uint8_t* int8_;
+  uint8_t *int8_, *grouped_;
   Slices<uint8_t> scratch_;
 };
 

@@ -17,6 +17,11 @@ size_t scratch_floats(const CpuContext& context) {
   size_t floats = context.options.batch * kLogitsPerChunk;
   for (const Buffer& buffer : context.program.plan.buffers)
     floats = std::max(floats, 2 * round_up(buffer.width, kBlockColumns));
+  for (const TensorId id : context.program.plan.untied_embeddings()) {
+    const Tensor& table = context.tensor(id);
+    floats =
+        std::max(floats, table.padded_columns() + table.coding().unit_bytes(table.columns) / sizeof(float));
+  }
   return floats;
 }
 
@@ -43,9 +48,10 @@ void VocabularyRunner::read_table_row(TensorId table, Token token, uint8_t* spac
   const Tensor& tensor = context_.tensor(table);
   if (!program.file || table == program.plan.head_rows())
     return read_row(tensor.coding(), context_.data(table), tensor.padded_columns(), token, out);
-  const size_t bytes = tensor.coding().unit_bytes(tensor.columns);
-  if (program.file->read_at(program.file_offset + tensor.offset + token * bytes, {space, bytes}).ok())
-    return read_row(tensor.coding(), space, tensor.padded_columns(), 0, out);
+  const size_t bytes = tensor.coding().unit_bytes(tensor.columns), height = tensor.coding().unit_rows();
+  if (program.file->read_at(program.file_offset + tensor.offset + token / height * bytes, {space, bytes})
+          .ok())
+    return read_row(tensor.coding(), space, tensor.padded_columns(), token % height, out);
   std::fill_n(out, tensor.padded_columns(), NAN);  // It reaches the logits, and fails the call.
 }
 
@@ -87,30 +93,40 @@ void VocabularyRunner::coarse_logits(size_t first, size_t count, size_t rows, fl
   const Plan& plan = context_.program.plan;
   const HeadOp& head = plan.head();
   const size_t vocabulary = plan.vocabulary();
-  // Panels are whole, and `out` has no room for their padding.
-  float* screened = scratch_[thread];
-  if (head.table.screen) {
-    multiplier_.multiply(*head.table.screen, first / kPanelRows, divide_up(count, kPanelRows),
-                         {screened, kLogitsPerChunk}, thread);
-  }
   for (size_t row = 0; row < rows; ++row) {
     float* logits = out + row * vocabulary + first;
     std::fill_n(logits, count, mean_logits_[row]);
     if (head.bias)
       context_.kernels.scale_add(logits, 1, context_.data(head.bias) + sizeof(float) * first, 1, count);
-    if (head.table.screen)
-      context_.kernels.scale_add(logits, 1, as_bytes(screened + row * kLogitsPerChunk), 1, count);
+  }
+  if (head.table.screen) add_panels(*head.table.screen, first, count, rows, out, thread);
+}
+
+void VocabularyRunner::add_panels(TensorId table, size_t first, size_t count, size_t rows, float* out,
+                                  size_t thread) const {
+  // Panels are whole, and `out` has no room for their padding.
+  float* padded = scratch_[thread];
+  multiplier_.multiply(table, first / kPanelRows, divide_up(count, kPanelRows), {padded, kLogitsPerChunk},
+                       thread);
+  for (size_t row = 0; row < rows; ++row) {
+    context_.kernels.scale_add(out + row * context_.program.plan.vocabulary() + first, 1,
+                               as_bytes(padded + row * kLogitsPerChunk), 1, count);
   }
 }
 
 void VocabularyRunner::logits(const Batch& batch, Rows rows, float* out) {
   const Plan& plan = context_.program.plan;
   const size_t vocabulary = plan.vocabulary();
+  const TensorId table = plan.head().table.rows;
   prepare(batch, rows);
   context_.pool.run(divide_up(vocabulary, kLogitsPerChunk), [&](size_t chunk, size_t thread) {
     const size_t first = chunk * kLogitsPerChunk, count = std::min(kLogitsPerChunk, vocabulary - first);
     coarse_logits(first, count, rows.count, out, thread);
-    multiplier_.multiply(plan.head().table.rows, first, count, {out + first, vocabulary, true}, thread);
+    if (context_.tensor(table).coding().by_rows) {
+      multiplier_.multiply(table, first, count, {out + first, vocabulary, true}, thread);
+    } else {
+      add_panels(table, first, count, rows.count, out, thread);
+    }
     for (size_t row = 0; plan.head().cap && row < rows.count; ++row)
       context_.kernels.soft_cap(out + row * vocabulary + first, count, *plan.head().cap);
   });

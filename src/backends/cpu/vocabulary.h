@@ -15,11 +15,13 @@ class VocabularyRunner {
   void refine(std::span<const Token> tokens, float* logits) const;
 
  private:
-  // `space` has room for the row as it is stored.
+  // `space` has room for the row's unit as it is stored.
   void read_table_row(TensorId table, Token token, uint8_t* space, float* out) const;
   void prepare(const Batch& batch, Rows rows);
   // The bias and the screen's share of `count` logits of each row. `first` starts a panel.
   void coarse_logits(size_t first, size_t count, size_t rows, float* out, size_t thread) const;
+  // Adds the share of a table that lies in panels.
+  void add_panels(TensorId table, size_t first, size_t count, size_t rows, float* out, size_t thread) const;
 
   const CpuContext& context_;
   Multiplier& multiplier_;

@@ -65,6 +65,16 @@ struct SignedCodeDot {
   }
 };
 
+// The same for the grouped types.
+struct SignedGroupDot {
+  using S = Neon;
+  static constexpr size_t kPanels = 1;
+  static constexpr bool kSigned = true;
+  LINNET_INLINE static Neon::Word look_up(Neon::Word table, Neon::Word indexes) {
+    return SignedCodeDot::look_up(table, indexes);
+  }
+};
+
 // The vectors of a quad.
 inline constexpr size_t kPanelVectors = kPanelRows / Neon::kLanes;
 

@@ -90,6 +90,30 @@ struct CodeDot {
   }
 };
 
+struct GroupDot {
+  using S = Avx2;
+  using Chain = Pairs;
+  static constexpr size_t kPanels = 1, kTokens = 4;
+  static constexpr bool kSigned = true;
+  // A lane of pmaddubsw is at most 2 * 127 * the largest code, or 128 once a level's sign has moved to x.
+  static constexpr size_t chain_quads(int bits) { return bits == 8 ? 1 : 128 >> bits; }
+
+  LINNET_INLINE static Word look_up(Word table, Word indexes) { return CodeDot::look_up(table, indexes); }
+  template <bool kHasSigns, size_t kQuad, bool kStarts>
+  LINNET_INLINE static void add(Chain& chain, Word codes, const uint8_t* x) {
+    Word four = Word{} + load<uint32_t>(x + 4 * kQuad);
+    if constexpr (kHasSigns) {
+      four = Word(_mm256_sign_epi8(__m256i(four), __m256i(codes)));
+      codes = Word(_mm256_abs_epi8(__m256i(codes)));
+    }
+    Pairs sum = S::multiply_bytes(codes, four);
+    if constexpr (!kStarts) sum += chain;
+    asm("" : "+x"(sum));  // Or g++ reorders the additions, and spills.
+    chain = sum;
+  }
+  LINNET_INLINE static S::Int total(Chain chain) { return S::Int(S::multiply_pairs(chain, Pairs{} + 1)); }
+};
+
 constexpr size_t kRegisterTokens = 4;
 
 // One half (8 rows) of a block's multipliers.
@@ -252,5 +276,5 @@ struct Int8Matmul {
 }  // namespace linnet::simd
 
 linnet::Kernels linnet::avx2_kernels() {
-  return simd::make_table<simd::Avx2, simd::Int8Matmul, simd::CodeDot>("avx2");
+  return simd::make_table<simd::Avx2, simd::Int8Matmul, simd::CodeDot, simd::GroupDot>("avx2");
 }

@@ -71,6 +71,21 @@ struct CodeDot {
   }
 };
 
+struct GroupDot {
+  using S = Avx512;
+  using Chain = Word;
+  static constexpr size_t kPanels = 2, kTokens = 6;
+  static constexpr bool kSigned = false;
+  static constexpr size_t chain_quads(int) { return 8; }
+
+  LINNET_INLINE static Word look_up(Word table, Word indexes) { return CodeDot::look_up(table, indexes); }
+  template <bool, size_t kQuad, bool kStarts>
+  LINNET_INLINE static void add(Chain& chain, Word codes, const uint8_t* x) {
+    chain = CodeDot::add<8, kQuad>(kStarts ? Word{} : chain, codes, x);
+  }
+  LINNET_INLINE static S::Int total(Chain chain) { return S::Int(chain); }
+};
+
 // Calls use(quad, bytes) for a block's quads. With sub-scales a byte is the whole int8 weight plus 128;
 // without, it is the code.
 template <WeightType kType, typename Use>
@@ -277,5 +292,5 @@ struct Int8Matmul {
 }  // namespace linnet::simd
 
 linnet::Kernels linnet::avx512_kernels() {
-  return simd::make_table<simd::Avx512, simd::Int8Matmul, simd::CodeDot>("avx512");
+  return simd::make_table<simd::Avx512, simd::Int8Matmul, simd::CodeDot, simd::GroupDot>("avx512");
 }

@@ -4,6 +4,7 @@
 #include "kernels/arm/gemm.h"
 #include "kernels/arm/table.h"
 #include "kernels/simd/coded_attention.h"
+#include "kernels/simd/grouped_matmul.h"
 
 namespace linnet::simd::arm {
 namespace {
@@ -58,6 +59,20 @@ struct SdotCodeDot : SignedCodeDot {
   }
 };
 
+struct SdotGroupDot : SignedGroupDot {
+  using Chain = Sums;
+  static constexpr size_t kTokens = 3;
+  LINNET_INLINE static constexpr size_t chain_quads(int) { return kGroupQuads; }
+
+  template <bool, size_t kQuad, bool kStarts>
+  LINNET_INLINE static void add(Chain& chain, Neon::Word codes, const uint8_t* x) {
+    chain =
+        vdotq_laneq_s32(kStarts ? Sums{} : chain, Int8s(codes), get<Int8s>(x + kQuad / 4 * 16), kQuad % 4);
+    pin(chain);
+  }
+  LINNET_INLINE static Neon::Int total(Chain chain) { return chain; }
+};
+
 template <WeightType kType>
 struct Int8Matmul {
   static void run(const MatmulTile& tile) {
@@ -74,8 +89,15 @@ void attend_codes_by_sdot(const AttentionSpan& span) {
   CodedAttention<Neon, SdotCodeDot>::attend(span);
 }
 
+void add_grouped_by_sdot(Kernels& kernels) {
+  for_grouped_types([&](auto index) LINNET_LAMBDA {
+    kernels.matmul_int8[index] =
+        grouped_by_int8<SdotGroupDot, static_cast<WeightType>(decltype(index)::value)>;
+  });
+}
+
 void sweep_by_sdot(WeightType type, const MatmulTile& tile) {
-  unroll<kWeightTypes>([&](auto index) LINNET_LAMBDA {
+  unroll<kUngroupedTypes>([&](auto index) LINNET_LAMBDA {
     constexpr auto kType = static_cast<WeightType>(decltype(index)::value);
     if constexpr (!kCoding<kType>.is_float()) {
       if (type == kType) sweep<Sdot, kType>(tile);

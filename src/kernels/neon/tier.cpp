@@ -69,6 +69,32 @@ struct SmlalCodeDot : SignedCodeDot {
   }
 };
 
+struct SmlalGroupDot : SignedGroupDot {
+  static constexpr size_t kTokens = 2;
+  LINNET_INLINE static constexpr size_t chain_quads(int bits) { return bits == 8 ? 2 : 256 >> bits; }
+
+  struct Chain {
+    int16x8_t low, high;  // [2 rows][4 columns] each.
+  };
+
+  template <bool, size_t kQuad, bool kStarts>
+  LINNET_INLINE static void add(Chain& chain, Neon::Word codes, const uint8_t* x) {
+    const auto four = Int8s(vdupq_laneq_s32(get<int32x4_t>(x + kQuad / 4 * 16), kQuad % 4)),
+               levels = Int8s(codes);
+    if constexpr (kStarts) {
+      chain = {vmull_s8(vget_low_s8(levels), vget_low_s8(four)), vmull_high_s8(levels, four)};
+    } else {
+      chain = {vmlal_s8(chain.low, vget_low_s8(levels), vget_low_s8(four)),
+               vmlal_high_s8(chain.high, levels, four)};
+    }
+    pin(chain.low);
+    pin(chain.high);
+  }
+  LINNET_INLINE static Neon::Int total(Chain chain) {
+    return vpaddq_s32(vpaddlq_s16(chain.low), vpaddlq_s16(chain.high));
+  }
+};
+
 template <WeightType kType>
 struct Int8Matmul {
   static void run(const MatmulTile& tile) { sweep<Smlal, kType>(tile); }
@@ -78,5 +104,6 @@ struct Int8Matmul {
 }  // namespace linnet::simd::arm
 
 linnet::Kernels linnet::neon_kernels() {
-  return simd::make_table<simd::arm::Neon, simd::arm::Int8Matmul, simd::arm::SmlalCodeDot>("neon");
+  return simd::make_table<simd::arm::Neon, simd::arm::Int8Matmul, simd::arm::SmlalCodeDot,
+                          simd::arm::SmlalGroupDot>("neon");
 }

@@ -10,6 +10,7 @@
 #include "kernels/coded_tiles.h"
 #include "kernels/head_codec.h"
 #include "kernels/packing.h"
+#include "kernels/scalar/groups.h"
 #include "kernels/scalar/layers.h"
 #include "kernels/tiers.h"
 
@@ -263,7 +264,7 @@ void search_scales(const ScaleSearch& search) {
 template <WeightType kType>
 void add_matmuls(Kernels& kernels) {
   kernels.matmul_float[static_cast<size_t>(kType)] = matmul_float<kType>;
-  if constexpr (!kCoding<kType>.is_float())
+  if constexpr (!kCoding<kType>.is_float() && !kCoding<kType>.is_grouped())
     kernels.matmul_int8[static_cast<size_t>(kType)] = matmul_int8<kType>;
 }
 
@@ -291,6 +292,7 @@ Kernels scalar_kernels() {
   [&]<size_t... kTypes>(std::index_sequence<kTypes...>) {
     (add_matmuls<static_cast<WeightType>(kTypes)>(kernels), ...);
   }(std::make_index_sequence<kWeightTypes>());
+  add_scalar_groups(kernels);
   add_scalar_layers(kernels);
   return kernels;
 }
