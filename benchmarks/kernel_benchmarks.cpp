@@ -7,8 +7,10 @@
 
 #include "base/buffer.h"
 #include "base/bytes.h"
+#include "base/half.h"
 #include "base/strings.h"
 #include "kernels/head_codec.h"
+#include "kernels/strips.h"
 
 namespace linnet {
 namespace {
@@ -28,20 +30,31 @@ void count_work(benchmark::State& state, size_t multiply_adds) {
                             benchmark::Counter::kIsIterationInvariantRate};
 }
 
-void matmul(benchmark::State& state, const Kernels& kernels, WeightType type, size_t tokens) {
-  const Coding coding = coding_of(type);
-  const AlignedBuffer<uint8_t> weights(coding.matrix_bytes(kRows, kColumns));
+// Random codes, with scales of 1.
+AlignedBuffer<uint8_t> random_weights(const Coding& coding) {
+  AlignedBuffer<uint8_t> weights(coding.matrix_bytes(kRows, kColumns));
   std::mt19937 random(1);
   std::generate_n(weights.data(), weights.size(), random);
-  const size_t units = kRows / coding.unit_rows(), stride = Int8Row::bytes(kColumns);
-  for (size_t row = 0; row < kRows; ++row) {
-    store(&weights[row / coding.unit_rows() * coding.unit_bytes(kColumns) + row % coding.unit_rows() * 4],
-          1.0f);
+  std::vector<Strip> strips(kPanelRows * kColumns / Strip::kWeights, {float_to_half(1), float_to_half(1)});
+  for (Strip& strip : strips) std::ranges::generate(strip.codes, random);
+  for (size_t unit = 0; unit < kRows / coding.unit_rows(); ++unit) {
+    uint8_t* first = &weights[unit * coding.unit_bytes(kColumns)];
+    if (coding.is_grouped()) pack_strips(coding, strips, first);
+    for (size_t at = 0; at < coding.scale_bytes(); at += sizeof(float)) store(first + at, 1.0f);
   }
-  const AlignedBuffer<uint8_t> input(tokens * stride), scratch(matmul_scratch_bytes(kColumns));
+  return weights;
+}
+
+void matmul(benchmark::State& state, const Kernels& kernels, WeightType type, size_t tokens) {
+  const Coding coding = coding_of(type);
+  const AlignedBuffer<uint8_t> weights = random_weights(coding);
+  const size_t units = kRows / coding.unit_rows();
+  const size_t stride = coding.is_grouped() ? GroupedRow::bytes(kColumns) : Int8Row::bytes(kColumns);
+  const AlignedBuffer<uint8_t> input(tokens * stride), scratch(grouped_scratch_bytes(kColumns));
   const std::vector<float> values = gaussian(tokens * kColumns);
+  const auto quantize = coding.is_grouped() ? kernels.quantize_groups : kernels.quantize;
   for (size_t token = 0; token < tokens; ++token)
-    kernels.quantize(&values[token * kColumns], kColumns, &input[token * stride]);
+    quantize(&values[token * kColumns], kColumns, &input[token * stride]);
   const AlignedBuffer<float> out(tokens * kRows);
   for ([[maybe_unused]] auto iteration : state) {
     kernels.matmul_int8[static_cast<size_t>(type)]({weights.data(), units, kColumns, input.data(), stride,

@@ -4,6 +4,7 @@
 
 #include "compiler/calibration/key_gains.h"
 #include "compiler/import/imatrix.h"
+#include "compiler/planning/carried_mix.h"
 #include "compiler/planning/draft.h"
 #include "compiler/quantise/lowering.h"
 #include "compiler/search.h"
@@ -11,7 +12,7 @@
 namespace linnet {
 namespace {
 
-Provenance provenance_of(const CompileOptions& options, const Source& source, const MixPlanner& planner) {
+Provenance provenance_of(const CompileOptions& options, const Source& source, const std::string& weights) {
   std::error_code ignored;
   const std::string origin = options.hub_name.empty()
                                  ? std::filesystem::canonical(options.source, ignored).filename().string()
@@ -21,7 +22,7 @@ Provenance provenance_of(const CompileOptions& options, const Source& source, co
           origin,
           options.revision,
           source.text().licence,
-          planner.name(),
+          weights,
           source.parameters(),
           source.graph().layers};
 }
@@ -37,11 +38,15 @@ bool is_all_float(const MixPlanner& planner, const Plan& plan) {
   return planner.usual_mix() == uniform_mix(plan, WeightType::kF32, WeightType::kRowsF32);
 }
 
-Status check_no_calibration(const CompileOptions& options) {
+// `what` is the kind of weights.
+Status check_no_calibration(const CompileOptions& options, std::string_view what = "float") {
   if (!options.thorough && options.calibration.empty() && options.imatrix.empty()) return {};
-  return fail(
-      ErrorCode::kInvalidArgument,
-      "float weights are not calibrated, so they take no thorough compile, calibration text or imatrix");
+  return fail(ErrorCode::kInvalidArgument, what,
+              " weights are not calibrated, so they take no thorough compile, calibration text or imatrix");
+}
+
+bool asks_for_types(const CompileOptions& options) {
+  return !options.weights.empty() || options.size || !options.tensors.empty() || options.thorough;
 }
 
 Status check_output(const CompileOptions& options) {
@@ -51,6 +56,7 @@ Status check_output(const CompileOptions& options) {
     if (kind == ".json" || kind == ".safetensors" || kind == ".jinja" || kind == ".md")
       LINNET_TRY(refuse_to_overwrite(entry.path(), options.output));
   }
+  LINNET_TRY(refuse_to_overwrite(options.source, options.output));
   LINNET_TRY(refuse_to_overwrite(options.calibration, options.output));
   return refuse_to_overwrite(options.imatrix, options.output);
 }
@@ -111,9 +117,15 @@ Status compile(const CompileOptions& options, const SigningKey& key) {
   LINNET_ASSIGN(const Source source, Source::open(options.source, options.lora));
   LINNET_ASSIGN(const MixPlanner planner, planner_for(source.graph(), source.text(), options));
   std::optional<Search> search;
-  if (is_all_float(planner, source.plan())) {
-    LINNET_TRY(check_no_calibration(options));
+  const bool quantised = is_quantised(source), carries = quantised && !asks_for_types(options);
+  if (carries || is_all_float(planner, source.plan())) {
+    LINNET_TRY(check_no_calibration(options, carries ? "a quantised GGUF file's carried" : "float"));
   } else {
+    if (quantised && options.warn) {
+      options.warn(
+          "the source is already quantised, so its weights are quantised twice, which adds to their error; "
+          "with no option for types or size, they are carried over as they are");
+    }
     LINNET_ASSIGN(Search prepared, Search::prepare(source, options, planner));
     search.emplace(std::move(prepared));
   }
@@ -124,7 +136,12 @@ Status compile(const CompileOptions& options, const SigningKey& key) {
   constexpr uint64_t kWritingCost = 1000;
   Meter meter(options.progress, (search ? search->cost() : 0) + kWritingCost);
   const Workshop workshop = {source, *engine, meter, shelf};
-  Directory directory = {provenance_of(options, source, planner), source.text().settings};
+  std::optional<CarriedMix> carried;
+  if (carries) {
+    LINNET_ASSIGN(carried, carried_mix(workshop, options));
+  }
+  Directory directory = {provenance_of(options, source, carried ? carried->name : planner.name()),
+                         source.text().settings};
   std::optional<Search::Outcome> best;
   if (search) {
     LINNET_ASSIGN(best, search->run(workshop));
@@ -133,6 +150,7 @@ Status compile(const CompileOptions& options, const SigningKey& key) {
   meter.begin_stage(kWritingCost);
   Draft draft(out.file(), source.plan());
   const auto piece_of = [&](size_t index) {
+    if (carried) return lower_carried(workshop, index, carried->types);
     return best ? best->variant.piece(workshop, index) : lower_float(workshop, index);
   };
   LINNET_TRY(write_pieces(workshop, draft, piece_of));

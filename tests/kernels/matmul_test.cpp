@@ -163,7 +163,7 @@ class Matmul : public KernelTest {
 
   template <typename Check>
   static void for_each_kernel(const Check& check) {
-    for (size_t type = 0; type < kWeightTypes; ++type) {
+    for (size_t type = 0; type < kUngroupedTypes; ++type) {
       for (const bool int8 : {false, true}) {
         if (int8 && kCodings[type].is_float()) continue;
         SCOPED_TRACE(std::string(kCodings[type].name) + (int8 ? " by int8" : " by floats"));
@@ -221,7 +221,7 @@ TEST_P(Matmul, ExtremeOperandsDoNotSaturate) {
     for (size_t i = 0; token >= 2 && i < kColumns; ++i) codes[i] *= i >> (token - 2) & 1 ? -1 : 1;
     append_int8_row(input, codes, 1);
   }
-  for (size_t type = 0; type < kWeightTypes; ++type) {
+  for (size_t type = 0; type < kUngroupedTypes; ++type) {
     const Coding& coding = kCodings[type];
     if (coding.is_float()) continue;
     for (const int code : {0, top_code(coding)}) {
@@ -274,7 +274,7 @@ TEST_P(Matmul, NanReachesItsOwnTokenOnly) {
 }
 
 TEST_P(Matmul, ReadRowGivesWhatWasPacked) {
-  for (size_t type = 0; type < kWeightTypes; ++type) {
+  for (size_t type = 0; type < kUngroupedTypes; ++type) {
     const Matrix matrix = random_matrix(type, 2, 128);
     const auto weights = guard(matrix.bytes);
     for (size_t row = 0; row < matrix.rows(); ++row) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/bytes.h"
+#include "kernels/strips.h"
 
 namespace linnet {
 
@@ -13,18 +14,15 @@ struct BlockType {
   const char* name;       // As llama.cpp prints it: "Q4_K".
   size_t weights, bytes;  // Of one block. A float type's block is one weight.
   bool supported;
+  // The grouped type that holds its values exactly. A float type has none.
+  std::optional<WeightType> carrier;
+
+  bool is_ternary() const { return name[0] == 'T'; }
 };
 // Nothing for a number that ggml does not use.
 std::optional<BlockType> block_type(uint32_t type);
 
-// What every quantised type comes to: weight = scale * level + offset.
-struct Strip {
-  static constexpr size_t kWeights = 16;
-
-  float scale, offset;
-  int8_t levels[kWeights];
-};
-// Whole blocks of a supported type that is not a float type.
+// Whole blocks of a type that has a carrier, as strips of that.
 void read_strips(uint32_t type, Bytes blocks, std::span<Strip> into);
 
 // Whole blocks of a supported type, as floats.

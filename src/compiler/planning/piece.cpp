@@ -6,7 +6,11 @@ namespace linnet {
 
 Result<TensorId> Piece::add(Tensor tensor) {
   LINNET_ASSIGN(Mapping memory, Mapping::anonymous(tensor.bytes()));
-  data.push_back(std::move(memory));
+  return add(std::move(tensor), std::move(memory));
+}
+
+TensorId Piece::add(Tensor tensor, Mapping contents) {
+  data.push_back(std::move(contents));
   tensors.push_back(std::move(tensor));
   return static_cast<TensorId>(tensors.size() - 1);
 }

@@ -15,6 +15,7 @@ struct Piece {
   std::vector<Mapping> data;  // Zero until written, and taking no memory until then.
 
   Result<TensorId> add(Tensor tensor);
+  TensorId add(Tensor tensor, Mapping contents);
   Result<TensorId> add_vector(std::string name, std::span<const float> values);
 
   // A program of the one operation `index`, over the buffers of `plan`.

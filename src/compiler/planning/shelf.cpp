@@ -86,6 +86,13 @@ Status Shelf::put(const std::string& name, Bytes contents) {
   return {};
 }
 
+Status Shelf::extend(const std::string& name, Bytes more) {
+  LINNET_TRY(file().write_at(end_, more));
+  records_.at(name).bytes += more.size();
+  end_ += more.size();
+  return {};
+}
+
 Result<Mapping> Shelf::get(const std::string& name) const {
   const Record& record = records_.at(name);
   return Mapping::of_file(file(), record.offset, record.bytes);

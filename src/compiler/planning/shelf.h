@@ -23,6 +23,8 @@ class Shelf {
 
   bool has(const std::string& name) const { return records_.contains(name); }
   Status put(const std::string& name, Bytes contents);
+  // Adds to the contents of the record that was put last. Only on a temporary shelf.
+  Status extend(const std::string& name, Bytes more);
   // The name must be there. The contents start on a cache line.
   Result<Mapping> get(const std::string& name) const;
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "compiler/quantise/carry.h"
 #include "kernels/packing.h"
 
 namespace linnet {
@@ -21,6 +22,10 @@ Result<TensorId> add_matrix(const Workshop& workshop, TensorId id, WeightType ty
                             const ColumnTransform& transform, const Feedback* feedback, Piece& piece) {
   Tensor tensor = workshop.source.plan().tensors[id];
   tensor.type = type;
+  if (tensor.coding().is_grouped()) {
+    LINNET_ASSIGN(Mapping carried, carry_matrix(workshop, id, type));
+    return piece.add(tensor, std::move(carried));
+  }
   LINNET_ASSIGN(const TensorId added, piece.add(tensor));
   uint8_t* data = piece.data[added].data();
   if (type == WeightType::kRowsF32 && tensor.rows == 1) {
@@ -82,6 +87,14 @@ Status add_embedding(const Source& source, size_t index, const Table& table, con
   return {};
 }
 
+// The graph's operation with no transform. A tied head brings the embedding with it.
+Status add_plain_op(const Source& source, size_t index, Piece& piece,
+                    const std::function<Result<TensorId>(TensorId)>& add) {
+  LINNET_TRY(add_op(index, source.plan().ops[index], piece, add));
+  const auto* head = std::get_if<HeadOp>(&piece.ops[index]);
+  return head && source.graph().head_is_tied() ? add_embedding(source, 0, head->table, {}, piece) : Status();
+}
+
 // Balances the rows, less their mean, against inputs with these variances.
 Result<ColumnTransform> table_transform(const Workshop& workshop, TensorId table,
                                         std::span<const float> variances) {
@@ -123,11 +136,15 @@ Result<Piece> lower_float(const Workshop& workshop, size_t index, std::span<cons
     }
     return added;
   };
-  LINNET_TRY(add_op(index, plan.ops[index], piece, add));
-  if (const auto* head = std::get_if<HeadOp>(&piece.ops[index]);
-      head && workshop.source.graph().head_is_tied()) {
-    LINNET_TRY(add_embedding(workshop.source, 0, head->table, {}, piece));
-  }
+  LINNET_TRY(add_plain_op(workshop.source, index, piece, add));
+  return piece;
+}
+
+Result<Piece> lower_carried(const Workshop& workshop, size_t index, const Mix& mix) {
+  Piece piece;
+  LINNET_TRY(add_plain_op(workshop.source, index, piece, [&](TensorId id) {
+    return add_matrix(workshop, id, mix[id], {}, nullptr, piece);
+  }));
   return piece;
 }
 

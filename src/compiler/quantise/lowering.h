@@ -11,6 +11,9 @@ namespace linnet {
 // Operation `index` as it is in the source. If `only_tokens` are given, an embedding has just their rows.
 Result<Piece> lower_float(const Workshop& workshop, size_t index, std::span<const Sample> only_tokens = {});
 
+// The same, with the types that carried_mix gives.
+Result<Piece> lower_carried(const Workshop& workshop, size_t index, const Mix& mix);
+
 // Matrices as they were coded with one transform and one feedback.
 using CodedMatrices = std::map<std::pair<TensorId, WeightType>, std::vector<uint8_t>>;
 
