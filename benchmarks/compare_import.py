@@ -42,17 +42,19 @@ def measure_quality(args: argparse.Namespace, weights: GgufWeights, model: Path)
 
 
 def measure_phase(args: argparse.Namespace, gguf: Path, model: Path, phase: str) -> dict[str, Any]:
-    """The peer runs with flash attention on and off, and its better median counts."""
+    """A short trial decides whether the peer uses flash attention."""
     work = PHASES[phase]
-    timers: dict[str, Timer] = {OURS: partial(time_ours, args.linnet, model, work, args.threads)}
-    for flash in (True, False):
-        peer = Peer(PEER, args.peer, gguf, flash, "f16")
-        timers[f"{PEER}, flash attention {'on' if flash else 'off'}"] = partial(peer.time, work, args.threads)
+    settings = [Peer(PEER, args.peer, gguf, flash, "f16") for flash in (True, False)]
+    peer = max(settings, key=lambda setting: setting.time(work.shortened(), args.threads))
+    timers: dict[str, Timer] = {
+        OURS: partial(time_ours, args.linnet, model, work, args.threads),
+        PEER: partial(peer.time, work, args.threads),
+    }
     engines = {name: summary(rates) for name, rates in alternate(timers, args.rounds).items()}
     for name, rates in engines.items():
         print(f"  {phase:8}{spread(rates)} tokens/s: {name}", flush=True)
-    best_peer = max(rates["median"] for name, rates in engines.items() if name != OURS)
-    return {"engines": engines, "ratio": round(engines[OURS]["median"] / best_peer, 3)}
+    ratio = round(engines[OURS]["median"] / engines[PEER]["median"], 3)
+    return {"engines": engines, "peer_setting": peer.setting, "ratio": ratio}
 
 
 def measure(args: argparse.Namespace, weights: GgufWeights, model: Path) -> dict[str, Any]:

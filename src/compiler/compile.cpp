@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "compiler/calibration/key_gains.h"
+#include "compiler/gguf/parts.h"
 #include "compiler/import/imatrix.h"
 #include "compiler/planning/carried_mix.h"
 #include "compiler/planning/draft.h"
@@ -56,7 +57,8 @@ Status check_output(const CompileOptions& options) {
     if (kind == ".json" || kind == ".safetensors" || kind == ".jinja" || kind == ".md")
       LINNET_TRY(refuse_to_overwrite(entry.path(), options.output));
   }
-  LINNET_TRY(refuse_to_overwrite(options.source, options.output));
+  for (const Path& part : gguf_part_paths(options.source))
+    LINNET_TRY(refuse_to_overwrite(part, options.output));
   LINNET_TRY(refuse_to_overwrite(options.calibration, options.output));
   return refuse_to_overwrite(options.imatrix, options.output);
 }
