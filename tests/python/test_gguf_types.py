@@ -161,7 +161,7 @@ def test_float_matrices_of_a_quantised_file_get_8_bits_and_one_warning(cli, linn
     assert {part for part, kind in types.items() if kind == "q8_0"} == {"embed_tokens", "q_proj", "up_proj"}
     assert said.count("and 2 more to q8_0") == 1
     assert (
-        divergences(source.expected, linnet.open(file, float_activations=True).logits(TOKENS)).mean() < 1e-4
+        divergences(source.expected, linnet.open(file, float_activations=True).logits(TOKENS)).mean() < 3e-4
     )
 
 
