@@ -6,6 +6,7 @@
 #include "text/tokenizer/normalizer.h"
 #include "text/tokenizer/pre_tokenizer.h"
 #include "text/tokenizer/vocabulary.h"
+#include "text/tokenizer/word_piece.h"
 
 namespace linnet {
 
@@ -47,7 +48,7 @@ struct Tokenizer::Parts {
   AddedTokens raw_added, normalized_added;
   Normalizer normalizer;
   PreTokenizer pre_tokenizer;
-  Bpe model;
+  std::variant<Bpe, WordPiece> model;
 };
 
 Status Tokenizer::Parts::read(SectionReader& reader) {
@@ -63,8 +64,13 @@ Status Tokenizer::Parts::read(SectionReader& reader) {
   LINNET_ASSIGN(normalizer, Normalizer::read(reader));
   LINNET_ASSIGN(pre_tokenizer, PreTokenizer::read(reader));
   LINNET_ASSIGN(const uint32_t model_kind, reader.number());
-  if (model_kind != kBpeModel) return fail(ErrorCode::kUnsupported, "unknown kind of model ", model_kind);
-  LINNET_ASSIGN(model, Bpe::read(reader, vocabulary));
+  if (model_kind == kBpeModel) {
+    LINNET_ASSIGN(model, Bpe::read(reader, vocabulary));
+  } else if (model_kind == kWordPieceModel) {
+    LINNET_ASSIGN(model, WordPiece::read(reader, vocabulary));
+  } else {
+    return fail(ErrorCode::kUnsupported, "unknown kind of model ", model_kind);
+  }
   if (!reader.at_end()) return malformed("bytes follow the last field");
   return {};
 }
@@ -73,9 +79,9 @@ Status Tokenizer::Parts::read(SectionReader& reader) {
 class Tokenizer::Encoder {
  public:
   Encoder(const Parts& parts, std::vector<Token>& tokens)
-      : parts_(parts), tokens_(tokens), splitter_(parts.pre_tokenizer, [this](std::string_view word) {
-          return parts_.model.encode(word, merger_, tokens_);
-        }) {}
+      : parts_(parts),
+        tokens_(tokens),
+        splitter_(parts.pre_tokenizer, [this](std::string_view word) { return encode_word(word); }) {}
 
   Status encode(TracedText text) {
     if (!text.origins.empty()) text.origins[0] |= kFromStart;
@@ -105,6 +111,12 @@ class Tokenizer::Encoder {
       while (from_start < span.size() && (text.origins[span.begin + from_start] & kFromStart)) ++from_start;
       return splitter_.split({span.of(text.bytes), from_start});
     });
+  }
+
+  Status encode_word(std::string_view word) {
+    if (const auto* bpe = std::get_if<Bpe>(&parts_.model)) return bpe->encode(word, merger_, tokens_);
+    std::get<WordPiece>(parts_.model).encode(word, tokens_);
+    return {};
   }
 
   const Parts& parts_;
@@ -148,6 +160,10 @@ Result<std::vector<Token>> Tokenizer::encode(const MarkedText& text) const {
   std::vector<Token> tokens;
   LINNET_TRY(Encoder(*parts_, tokens).encode(std::move(traced)));
   return tokens;
+}
+
+size_t Tokenizer::closing_tokens() const {
+  return parts_->after_text.size();
 }
 
 size_t Tokenizer::size() const {

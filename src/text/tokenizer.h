@@ -34,6 +34,8 @@ class Tokenizer {
   Result<std::vector<Token>> encode(std::string_view text, EncodeOptions options) const;
   // Parses control tokens except where one would use a marked byte, and adds none.
   Result<std::vector<Token>> encode(const MarkedText& text) const;
+  // How many tokens add_special puts after a text.
+  size_t closing_tokens() const;
 
   // The highest id plus one.
   size_t size() const;

@@ -82,7 +82,7 @@ TEST(TokenizerJson, RefusesByNameWhatItLacks) {
            {R"({"normalizer": {"type": "Sequence", "normalizers": [{"type": "Nmt"}]}})", "Nmt"},
            {R"({"pre_tokenizer": {"type": "Whitespace"}})", "Whitespace"},
            {R"({"pre_tokenizer": {"type": "Punctuation", "behavior": "Odd"}})", "Odd"},
-           {R"({"post_processor": {"type": "BertProcessing"}})", "BertProcessing"},
+           {R"({"post_processor": {"type": "RobertaProcessing"}})", "RobertaProcessing"},
            {R"({"decoder": {"type": "CTC"}})", "CTC"},
            {R"({"decoder": {"type": "Strip", "content": " ", "start": 0, "stop": 1}})", "Strip"},
        }) {

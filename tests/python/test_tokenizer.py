@@ -236,3 +236,41 @@ def test_llama3_style(compare):
 def test_metaspace_decoder(compare, scheme):
     stages = pre.Metaspace(prepend_scheme=scheme), decoders.Metaspace(prepend_scheme=scheme)
     compare(trained(None, *stages), random_texts(7, 300), decoding=True)
+
+
+def word_pieces(normalizer, **options):
+    tokenizer = Tokenizer(models.WordPiece(unk_token="<unk>", **options))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, pre.BertPreTokenizer()
+    trainer = trainers.WordPieceTrainer(
+        vocab_size=600,
+        special_tokens=CONTROLS,
+        show_progress=False,
+        continuing_subword_prefix=options.get("continuing_subword_prefix", "##"),
+    )
+    tokenizer.train_from_iterator([text for text in random_texts(8, 300) if "\u0663" not in text], trainer)
+    tokenizer.post_processor = processors.BertProcessing(("</s>", 2), ("<s>", 1))
+    return tokenizer
+
+
+BERT_OPTIONS = ["clean_text", "handle_chinese_chars", "strip_accents", "lowercase"]
+
+
+@pytest.mark.parametrize("options", [{}, *[{option: False} for option in BERT_OPTIONS]], ids=str)
+def test_bert_normalizer(compare, options):
+    compare(trained(norm.BertNormalizer(**options)))
+    compare(word_pieces(norm.BertNormalizer(**options)))
+
+
+@pytest.mark.parametrize("cleanup", [False, True])
+def test_word_piece_options(compare, cleanup):
+    tokenizer = word_pieces(None, continuing_subword_prefix="@", max_input_chars_per_word=5)
+    tokenizer.decoder = decoders.WordPiece("@", cleanup)
+    compare(tokenizer, decoding=True)
+
+
+def test_word_pieces_take_near_linear_time(probe, tmp_path):
+    word_pieces(norm.BertNormalizer(), max_input_chars_per_word=10**6).save(str(tmp_path / "tokenizer.json"))
+    requests = [("plain", atom * 200_000) for atom in ["a", "\n", "\u0301", "日", ".", "\0", "a "]]
+    _, answers = probe([tmp_path / "tokenizer.json"], requests)
+    assert len(answers[0]["ids"]) > 1000
+    assert max(answer["seconds"] for answer in answers) < 5

@@ -73,7 +73,7 @@ Result<bool> add_byte_level_stages(const Json& settings, TokenizerSpec& spec) {
               " is not supported; Linnet knows:", known);
 }
 
-Result<bool> add_sentencepiece_stages(const Json& settings, bool usually_prefixes, TokenizerSpec& spec) {
+Status add_sentencepiece_stages(const Json& settings, bool usually_prefixes, TokenizerSpec& spec) {
   LINNET_ASSIGN(const bool prefixes,
                 member_or(settings, "tokenizer.ggml.add_space_prefix", usually_prefixes));
   const Json* scheme = find_member(settings, "tokenizer.ggml.metaspace.prepend_scheme");
@@ -89,8 +89,18 @@ Result<bool> add_sentencepiece_stages(const Json& settings, bool usually_prefixe
   stages["decoder"] = sequence_of("decoders", Json::array({replacing("▁", " "), {{"type", "ByteFallback"}}}));
   spec.strips_leading_space = scheme ? *scheme != "never" : prefixes;
   spec.bpe.byte_fallback = spec.bpe.fuse_unknown = true;
-  LINNET_TRY(import_tokenizer_stages(stages, spec));
-  return true;
+  return import_tokenizer_stages(stages, spec);
+}
+
+Status add_word_piece_stages(const Json& settings, TokenizerSpec& spec) {
+  const Json normalizer = {
+      {"type", "BertNormalizer"},
+      {"lowercase", settings.value("tokenizer.ggml.normalizer.lowercase", Json())},
+      {"strip_accents", settings.value("tokenizer.ggml.normalizer.strip_accents", Json())}};
+  return import_tokenizer_stages({{"normalizer", normalizer},
+                                  {"pre_tokenizer", {{"type", "BertPreTokenizer"}}},
+                                  {"decoder", {{"type", "WordPiece"}}}},
+                                 spec);
 }
 
 }  // namespace linnet

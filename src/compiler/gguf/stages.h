@@ -7,9 +7,10 @@
 
 namespace linnet {
 
-// Each adds its stages to a spec that has its tokens, as import_tokenizer_stages does, and returns whether a
-// text begins with BOS if the file does not say. `settings` is the file's metadata.
+// Each adds its stages to a spec that has its tokens. `settings` is the file's metadata. The first returns
+// whether a text begins with BOS if the file does not say.
 Result<bool> add_byte_level_stages(const Json& settings, TokenizerSpec& spec);
-Result<bool> add_sentencepiece_stages(const Json& settings, bool usually_prefixes, TokenizerSpec& spec);
+Status add_sentencepiece_stages(const Json& settings, bool usually_prefixes, TokenizerSpec& spec);
+Status add_word_piece_stages(const Json& settings, TokenizerSpec& spec);
 
 }  // namespace linnet

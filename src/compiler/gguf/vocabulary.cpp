@@ -35,6 +35,10 @@ class VocabularyReader {
 
   Result<GgufVocabulary> read() && {
     LINNET_ASSIGN(const auto model, member<std::string>(settings_, "tokenizer.ggml.model"));
+    if (model == "bert") {
+      LINNET_TRY(read_word_pieces());
+      return std::move(vocabulary_);
+    }
     if (model != "gpt2" && model != "llama" && model != "gemma4")
       return fail(ErrorCode::kUnsupported, "the tokenizer model ", dump_json(model), " is not supported");
     const bool scored = model == "llama";
@@ -43,9 +47,12 @@ class VocabularyReader {
     restore_control_tokens(gemma4);
     define_tokens(scored || gemma4);
     LINNET_TRY(scored ? derive_merges() : read_merges());
-    LINNET_ASSIGN(const bool usually_adds_bos, scored || gemma4
-                                                   ? add_sentencepiece_stages(settings_, scored, spec())
-                                                   : add_byte_level_stages(settings_, spec()));
+    bool usually_adds_bos = true;
+    if (scored || gemma4) {
+      LINNET_TRY(add_sentencepiece_stages(settings_, scored, spec()));
+    } else {
+      LINNET_ASSIGN(usually_adds_bos, add_byte_level_stages(settings_, spec()));
+    }
     if (scored && settings_.value("general.architecture", Json()) == "phi3") take_space_after_roles();
     LINNET_TRY(name_tokens(scored, usually_adds_bos));
     return std::move(vocabulary_);
@@ -110,6 +117,32 @@ class VocabularyReader {
       if (added) spec().added.push_back({id, text});
       if (type == kUnknownPiece && marks_spaces) spec().bpe.unknown = id;
     }
+  }
+
+  // The file marks the pieces that begin a word, and BERT those that continue one.
+  Status read_word_pieces() {
+    constexpr std::string_view kWordStart = "▁";
+    LINNET_TRY(read_lists());
+    define_tokens(false);
+    const auto respelled = [&](const std::string& text) {
+      return text.starts_with(kWordStart) ? text.substr(kWordStart.size()) : "##" + text;
+    };
+    for (TokenizerSpec::Entry& entry : spec().tokens) {
+      if (entry.kind == tokenizing::TokenKind::kText) entry.spelling = entry.piece = respelled(entry.piece);
+    }
+    for (TokenizerSpec::Added& added : spec().added)
+      added = {added.id, spec().tokens[added.id].piece, 0, types_[added.id] == kUserPiece};
+    const auto stated_or = [&](std::string_view name, std::string_view usual) {
+      return token_at(name) ? token_at(name) : id_of(usual);
+    };
+    const auto unknown = stated_or("unknown_token_id", "[UNK]"), first = stated_or("bos_token_id", "[CLS]");
+    const auto last = stated_or("seperator_token_id", "[SEP]");  // GGUF's spelling.
+    if (!unknown || !first || !last)
+      return fail(ErrorCode::kMalformed, "its vocabulary lacks [UNK], [CLS] or [SEP]");
+    spec().word_piece = {*unknown};
+    spec().before_text = {*first};
+    spec().after_text = {*last};
+    return add_word_piece_stages(settings_, spec());
   }
 
   Status read_merges() {

@@ -17,8 +17,12 @@ class ModelReader {
   explicit ModelReader(TokenizerSpec& spec) : spec_(spec) {}
 
   Status read_model(const Json& model) {
-    const bool has_merges = find_member(model, "merges") != nullptr;  // Early files name no type.
-    LINNET_ASSIGN(const auto type, member_or<std::string>(model, "type", has_merges ? "BPE" : "untyped"));
+    // Early files name no type.
+    const char* implied = find_member(model, "merges")                     ? "BPE"
+                          : find_member(model, "max_input_chars_per_word") ? "WordPiece"
+                                                                           : "untyped";
+    LINNET_ASSIGN(const auto type, member_or<std::string>(model, "type", implied));
+    if (type == "WordPiece") return read_word_piece(model);
     if (type != "BPE") return fail(ErrorCode::kUnsupported, "type \"", type, "\" is not supported");
     LINNET_TRY(refuse_other_options(model));
     LINNET_ASSIGN(spec_.bpe.fuse_unknown, member_or(model, "fuse_unk", false));
@@ -55,6 +59,18 @@ class ModelReader {
   }
 
  private:
+  Status read_word_piece(const Json& model) {
+    LINNET_TRY(within("vocab", read_vocabulary(find_member(model, "vocab"))));
+    TokenizerSpec::WordPiece options{};
+    LINNET_ASSIGN(const auto unknown, member<std::string>(model, "unk_token"));
+    LINNET_ASSIGN(options.unknown, within("unk_token", id_of(unknown)));
+    LINNET_ASSIGN(options.prefix, member_or(model, "continuing_subword_prefix", options.prefix));
+    LINNET_ASSIGN(options.max_characters,
+                  member_or(model, "max_input_chars_per_word", options.max_characters));
+    spec_.word_piece = std::move(options);
+    return {};
+  }
+
   static Status refuse_other_options(const Json& model) {
     LINNET_ASSIGN(const double dropout, member_or(model, "dropout", 0.0));
     if (dropout != 0) return fail(ErrorCode::kUnsupported, "\"dropout\" is not supported");

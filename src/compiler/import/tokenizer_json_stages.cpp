@@ -17,6 +17,11 @@ constexpr std::string_view kByteLevelWords =
     R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 constexpr std::string_view kDigit = R"(\p{N})";
 constexpr std::string_view kPunctuation = R"([\p{P}$+<=>^`|~])";
+// BERT's classes of characters, in PCRE2's syntax.
+constexpr std::string_view kBertControl = R"((?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\x{fffd}])";
+constexpr std::string_view kBertIdeograph =
+    R"([\x{3400}-\x{4dbf}\x{4e00}-\x{9fff}\x{f900}-\x{faff}\x{20000}-\x{2a6df})"
+    R"(\x{2a700}-\x{2b81f}\x{2b920}-\x{2ceaf}\x{2f800}-\x{2fa1f}])";
 
 Error unsupported(std::string_view what, std::string_view name) {
   return fail(ErrorCode::kUnsupported, what, " \"", name, "\" is not supported");
@@ -110,6 +115,7 @@ class StageReader {
   }
 
   Status add_normalizer(std::string_view type, const Json& stage) {
+    if (type == "BertNormalizer") return add_bert_normalizer(stage);
     NormalizerStep step{};
     if (type == "Strip") {
       LINNET_ASSIGN(const bool left, member<bool>(stage, "strip_left"));
@@ -133,7 +139,40 @@ class StageReader {
     return {};
   }
 
+  Status add_bert_normalizer(const Json& stage) {
+    LINNET_ASSIGN(const bool cleans, member_or(stage, "clean_text", true));
+    LINNET_ASSIGN(const bool spaces_ideographs, member_or(stage, "handle_chinese_chars", true));
+    LINNET_ASSIGN(const bool lowers, member_or(stage, "lowercase", true));
+    LINNET_ASSIGN(const bool strips_accents, member_or(stage, "strip_accents", lowers));
+    LINNET_ASSIGN(const std::string other_space, pcre2_from_oniguruma(R"([^\S ])"));
+    const auto replace = [&](std::string_view pattern, const char* text) {
+      spec_.normalizer.push_back({NormalizerStep::kReplace, text, std::string(pattern)});
+    };
+    if (cleans) {
+      replace(kBertControl, "");
+      replace(other_space, " ");
+    }
+    if (spaces_ideographs) {
+      replace(concat("(?=", kBertIdeograph, ')'), " ");
+      replace(concat("(?<=", kBertIdeograph, ')'), " ");
+    }
+    if (strips_accents) {
+      spec_.normalizer.push_back({NormalizerStep::kNfd});
+      replace(R"(\p{Mn})", "");
+    }
+    if (lowers) spec_.normalizer.push_back({NormalizerStep::kLowercase});
+    return {};
+  }
+
+  Status add_bert_pre_tokenizer() {
+    LINNET_ASSIGN(const std::string space, pcre2_from_oniguruma(R"(\s)"));
+    spec_.pre_tokenizer.push_back({PreTokenizerStep::kSplit, space, PreTokenizerStep::kRemoved});
+    spec_.pre_tokenizer.push_back({PreTokenizerStep::kSplit, std::string(kPunctuation)});
+    return {};
+  }
+
   Status add_pre_tokenizer(std::string_view type, const Json& stage) {
+    if (type == "BertPreTokenizer") return add_bert_pre_tokenizer();
     if (type == "ByteLevel") return add_byte_level(stage);
     if (type == "Metaspace") return add_metaspace(stage);
     PreTokenizerStep step{PreTokenizerStep::kSplit};
@@ -183,8 +222,9 @@ class StageReader {
 
   Status add_post_processor(std::string_view type, const Json& stage) {
     if (type == "ByteLevel") return {};  // It moves offsets only.
-    if (type != "TemplateProcessing") return unsupported("type", type);
+    if (type != "TemplateProcessing" && type != "BertProcessing") return unsupported("type", type);
     if (std::exchange(has_template_, true)) return unsupported("a second", type);
+    if (type == "BertProcessing") return add_bert_framing(stage);
     LINNET_ASSIGN(const Json* items, list_member(stage, "single"));
     size_t texts = 0;
     for (const Json& item : *items) {
@@ -195,6 +235,15 @@ class StageReader {
       }
     }
     if (texts != 1) return fail(ErrorCode::kUnsupported, "\"single\" must hold the text once, got ", texts);
+    return {};
+  }
+
+  Status add_bert_framing(const Json& stage) {
+    for (const auto& [key, ids] : {std::pair{"cls", &spec_.before_text}, {"sep", &spec_.after_text}}) {
+      LINNET_ASSIGN(const Json* token, list_member(stage, key));
+      if (token->size() != 2) return fail(ErrorCode::kMalformed, '"', key, "\" must hold a token and its id");
+      LINNET_ASSIGN(ids->emplace_back(), within(key, json_as<int32_t>((*token)[1])));
+    }
     return {};
   }
 
@@ -226,6 +275,7 @@ class StageReader {
     }
     if (fused_) return unsupported("once tokens are joined, type", type);
     if (type == "Replace") return decode_replace(stage);
+    if (type == "WordPiece") return decode_word_pieces(stage);
     if (type == "Metaspace") {
       LINNET_ASSIGN(const PreTokenizerStep step, read_metaspace(stage));
       if (step.prepend != PreTokenizerStep::kNever) spec_.strips_leading_space = true;
@@ -245,6 +295,19 @@ class StageReader {
       // An added "café" is plain text, which the reference would garble.
       return entry.spelling.empty() && !is_valid_utf8(bytes) ? entry.piece : bytes;
     });
+    return {};
+  }
+
+  Status decode_word_pieces(const Json& stage) {
+    LINNET_ASSIGN(const auto prefix, member_or<std::string>(stage, "prefix", "##"));
+    LINNET_ASSIGN(const bool cleans, member_or(stage, "cleanup", true));
+    spec_.strips_leading_space = true;
+    rewrite_pieces([&](const TokenizerSpec::Entry& entry) {
+      return entry.piece.starts_with(prefix) ? entry.piece.substr(prefix.size()) : ' ' + entry.piece;
+    });
+    if (!cleans) return {};
+    for (const std::string_view joined : {" .", " ?", " !", " ,", " n't", " 'm", " 's", " 've", " 're"})
+      LINNET_TRY(replace_in_pieces(joined, joined.substr(1)));
     return {};
   }
 

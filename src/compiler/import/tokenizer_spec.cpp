@@ -162,6 +162,33 @@ void write_bpe(SectionWriter& out, const TokenizerSpec& spec) {
   out.array(tables.results);
 }
 
+// The text tokens whose spelling has this prefix, without it.
+void write_pieces_after(SectionWriter& out, const TokenizerSpec& spec, std::string_view prefix) {
+  std::map<std::string_view, uint32_t> sorted;
+  for (uint32_t id = 0; id < spec.tokens.size(); ++id) {
+    const std::string_view spelling = spec.tokens[id].spelling;
+    if (spec.tokens[id].kind == TokenKind::kText && spelling.size() > prefix.size() &&
+        spelling.starts_with(prefix))
+      sorted.emplace(spelling.substr(prefix.size()), id);
+  }
+  std::vector<std::string_view> spellings;
+  std::vector<uint32_t> ids;
+  for (const auto& [spelling, id] : sorted) {
+    spellings.push_back(spelling);
+    ids.push_back(id);
+  }
+  out.strings(spellings);
+  out.array(ids);
+}
+
+void write_word_piece(SectionWriter& out, const TokenizerSpec& spec, const TokenizerSpec::WordPiece& model) {
+  out.number(kWordPieceModel);
+  out.number(model.unknown);
+  out.number(model.max_characters);
+  write_pieces_after(out, spec, "");
+  write_pieces_after(out, spec, model.prefix);
+}
+
 }  // namespace
 
 Result<std::vector<uint8_t>> serialize_tokenizer(const TokenizerSpec& spec) {
@@ -176,7 +203,7 @@ Result<std::vector<uint8_t>> serialize_tokenizer(const TokenizerSpec& spec) {
   LINNET_TRY(write_added(out, spec, false, Normalizer()));
   LINNET_TRY(write_added(out, spec, true, normalizer));
   write_steps(out, spec);
-  write_bpe(out, spec);
+  spec.word_piece ? write_word_piece(out, spec, *spec.word_piece) : write_bpe(out, spec);
   std::vector<uint8_t> section = std::move(out).finish();
   LINNET_TRY(Tokenizer::load(section));
   return section;

@@ -38,11 +38,18 @@ struct TokenizerSpec {
     bool ignore_merges = false;  // A word that is a token's spelling is that token.
   };
 
+  struct WordPiece {
+    Token unknown;
+    std::string prefix = "##";      // Begins the spelling of a piece that continues a word.
+    uint32_t max_characters = 100;  // A longer word is unknown.
+  };
+
   std::vector<Entry> tokens;  // By id.
   std::vector<Added> added;
   std::vector<tokenizing::NormalizerStep> normalizer;
   std::vector<tokenizing::PreTokenizerStep> pre_tokenizer;
   Bpe bpe;
+  std::optional<WordPiece> word_piece;         // In place of `bpe`.
   std::vector<Token> before_text, after_text;  // What EncodeOptions::add_special adds.
   bool strips_leading_space = false;
 };

@@ -1,6 +1,5 @@
 #include "text/tokenizer/added_tokens.h"
 
-#include "base/utf8.h"
 #include "text/tokenizer/characters.h"
 
 namespace linnet::tokenizing {
@@ -11,14 +10,12 @@ Result<AddedTokens> AddedTokens::read(SectionReader& reader, const Vocabulary& v
   LINNET_ASSIGN(added.spellings_, reader.strings());
   LINNET_ASSIGN(added.ids_, reader.array_of(added.spellings_.size()));
   LINNET_ASSIGN(added.flags_, reader.array_of(added.spellings_.size()));
+  // Later stages rely on the text having been cut between characters.
+  if (!added.spellings_.is_sorted_text())
+    return malformed("an added token is empty, out of order or not UTF-8");
   for (size_t i = 0; i < added.spellings_.size(); ++i) {
-    const std::string_view spelling = added.spellings_[i];
-    // Later stages rely on the text having been cut between characters.
-    if (spelling.empty() || !is_valid_utf8(spelling))
-      return malformed("an added token is empty or not UTF-8");
-    if (i > 0 && added.spellings_[i - 1] >= spelling) return malformed("the added tokens are not in order");
     if (vocabulary.kind(added.ids_[i]) == TokenKind::kAbsent) return malformed("an added token is absent");
-    added.first_bytes_[static_cast<uint8_t>(spelling[0])] = true;
+    added.first_bytes_[static_cast<uint8_t>(added.spellings_[i][0])] = true;
   }
   return added;
 }
@@ -29,22 +26,15 @@ std::optional<Token> AddedTokens::find(std::string_view spelling) const {
   return static_cast<Token>(ids_[*index]);
 }
 
-// Walks the sorted list like a trie: [low, high) are the longer spellings that begin with the bytes so far.
 std::optional<size_t> AddedTokens::longest_match(const TracedText& text, size_t begin) const {
   std::optional<size_t> longest;
   bool literal = false;
-  size_t low = 0, high = spellings_.size();
-  for (size_t depth = 0; low < high && begin + depth < text.bytes.size(); ++depth) {
-    const auto byte = static_cast<uint8_t>(text.bytes[begin + depth]);
-    const auto byte_of = [&](size_t i) { return static_cast<uint8_t>(spellings_[i][depth]); };
-    low = bisect(low, high, [&](size_t i) { return byte_of(i) < byte; });
-    high = bisect(low, high, [&](size_t i) { return byte_of(i) == byte; });
-    literal = literal || (text.origins[begin + depth] & kLiteral);
-    if (low < high && spellings_[low].size() == depth + 1) {
-      if (!literal || vocabulary_.kind(ids_[low]) != TokenKind::kControl) longest = low;
-      ++low;
-    }
-  }
+  Span unseen{begin, begin};
+  spellings_.for_each_prefix_of(std::string_view(text.bytes).substr(begin), [&](size_t index) {
+    unseen = {unseen.end, begin + spellings_[index].size()};
+    literal = literal || (text.origin_of(unseen) & kLiteral);
+    if (!literal || vocabulary_.kind(ids_[index]) != TokenKind::kControl) longest = index;
+  });
   return longest;
 }
 

@@ -9,7 +9,7 @@
 namespace linnet::tokenizing {
 
 inline constexpr uint32_t kSectionVersion = 1;
-inline constexpr uint32_t kBpeModel = 0;
+inline constexpr uint32_t kBpeModel = 0, kWordPieceModel = 1;
 
 inline constexpr size_t kMaxTokens = size_t{1} << 22;
 inline constexpr size_t kMaxStringBytes = 4096;  // A piece, a spelling, a pattern or a replacement.

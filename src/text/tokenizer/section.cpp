@@ -14,6 +14,14 @@ std::optional<size_t> StringList::find(std::string_view wanted) const {
   return index;
 }
 
+bool StringList::is_sorted_text() const {
+  for (size_t i = 0; i < size(); ++i) {
+    const std::string_view before = i > 0 ? (*this)[i - 1] : "";
+    if (before >= (*this)[i] || !is_valid_utf8((*this)[i])) return false;
+  }
+  return true;
+}
+
 Result<Bytes> SectionReader::take(uint64_t length) {
   if (length > rest_.size())
     return fail(ErrorCode::kMalformed, "a field needs ", length, " bytes, but ", rest_.size(), " are left");

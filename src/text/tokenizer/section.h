@@ -53,6 +53,20 @@ struct StringList {
   }
   // The index of `wanted` in a sorted list.
   std::optional<size_t> find(std::string_view wanted) const;
+  // Whether the strings ascend, with none repeated, and each is one or more whole characters.
+  bool is_sorted_text() const;
+  // Calls visit(index) for each string that `text` begins with, shortest first. Needs is_sorted_text().
+  template <typename Visit>
+  void for_each_prefix_of(std::string_view text, const Visit& visit) const {
+    // As in a trie: [low, high) are the longer strings that begin with the bytes so far.
+    for (size_t depth = 0, low = 0, high = size(); low < high && depth < text.size(); ++depth) {
+      const auto byte = static_cast<uint8_t>(text[depth]);
+      const auto byte_of = [&](size_t i) { return static_cast<uint8_t>((*this)[i][depth]); };
+      low = bisect(low, high, [&](size_t i) { return byte_of(i) < byte; });
+      high = bisect(low, high, [&](size_t i) { return byte_of(i) == byte; });
+      if (low < high && (*this)[low].size() == depth + 1) visit(low++);
+    }
+  }
 
   PackedArray offsets;
   std::string_view bytes;
