@@ -75,6 +75,14 @@ def tensor_shapes(config: Any) -> dict[str, tuple[int, ...]]:
     return {name: tuple(tensor.shape) for name, tensor in model.named_parameters()}
 
 
+def pad_tokenizer(path: Path, size: int) -> None:
+    """llama.cpp's converter would drop the rows of Gemma's head that have no token."""
+    tokenizer = json.loads(path.read_text())
+    vocabulary = tokenizer["model"]["vocab"]
+    vocabulary |= {f"filler{index}": index for index in range(len(vocabulary), size)}
+    path.write_text(json.dumps(tokenizer))
+
+
 def random_tensor(shape: tuple[int, ...]) -> torch.Tensor:
     return (torch.ones(shape) if len(shape) == 1 else torch.randn(shape) * 0.02).bfloat16()
 
@@ -83,7 +91,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shape", choices=SHAPES)
     parser.add_argument("output", type=Path, help="a new folder")
-    parser.add_argument("--tokenizer", type=Path, required=True, help="any checkpoint with fewer tokens")
+    parser.add_argument(
+        "--tokenizer", type=Path, required=True, help="a checkpoint with fewer tokens, such as SmolLM2"
+    )
     options = parser.parse_args()
     for name in TOKENIZER_FILES:
         if not (options.tokenizer / name).is_file():
@@ -95,6 +105,7 @@ def main() -> None:
     options.output.mkdir(parents=True)
     for name in TOKENIZER_FILES:
         shutil.copyfile(options.tokenizer / name, options.output / name)
+    pad_tokenizer(options.output / "tokenizer.json", config.vocab_size)
     torch.manual_seed(0)
     shapes = tensor_shapes(config)
     shards = {name: f"model-{index // TENSORS_PER_SHARD}.safetensors" for index, name in enumerate(shapes)}

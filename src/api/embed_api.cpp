@@ -23,7 +23,8 @@ linnet_status linnet_embed(const linnet_model* model, const linnet_text* texts, 
     EmbedOptions wanted = {.truncates = given.truncate};
     if (given.on_progress)
       wanted.proceed = [&](size_t done) { return given.on_progress(given.user, done, text_count); };
-    LINNET_ASSIGN(const EmbedResult made, embed_texts(*model->model, views, wanted, vectors));
+    const std::shared_ptr<const Model> held = model->model;  // The callback may close the handle.
+    LINNET_ASSIGN(const EmbedResult made, embed_texts(*held, views, wanted, vectors));
     write_struct({.tokens = made.tokens, .truncated_texts = made.truncated_texts}, result);
     return {};
   });

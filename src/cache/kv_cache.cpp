@@ -65,7 +65,7 @@ bool KvCache::affords(const Goal& goal, const Has& has) const {
     if (pages > paging_.bands[band].most_pages) return false;
     bytes += pages * PagePool::resident_bytes(paging_.bands[band].page_bytes);
   }
-  return bytes <= paging_.bytes();
+  return bytes <= paging_.bytes_of_pages();
 }
 
 template <typename Has>

@@ -75,7 +75,11 @@ Paging::Paging(std::span<const CacheShape> shapes, std::span<const CacheType> ty
 }
 
 uint64_t Paging::bytes() const {
-  uint64_t total = (1 + snapshots) * PagePool::resident_bytes(state_bytes);
+  return bytes_of_pages() + (1 + snapshots) * PagePool::resident_bytes(state_bytes);
+}
+
+uint64_t Paging::bytes_of_pages() const {
+  uint64_t total = 0;
   for (const PageBand& band : bands) total += band.pages * PagePool::resident_bytes(band.page_bytes);
   return total;
 }

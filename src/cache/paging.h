@@ -80,6 +80,8 @@ struct Paging {
 
   // The most memory that the cache takes.
   uint64_t bytes() const;
+  // The same without the recurrent state.
+  uint64_t bytes_of_pages() const;
 
   std::vector<Layer> layers;
   std::vector<PageBand> bands;

@@ -10,7 +10,7 @@ Status execute(const EvalOptions& options) {
     return fail(ErrorCode::kInvalidArgument, "--text or --tasks is required\nSee: linnet eval --help");
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const Path path, find_model(home, options.model));
-  for (const Path& input : {path, Path(options.text), Path(options.reference)})
+  for (const Path& input : {path, Path(options.text), Path(options.reference), Path(options.runtime.lora)})
     LINNET_TRY(refuse_to_overwrite(input, options.save_logits));
   LINNET_ASSIGN(const EngineHandle engine, create_engine(options.runtime));
   LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));

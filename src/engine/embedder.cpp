@@ -67,11 +67,7 @@ class Embedder {
     if (tokens.size() > most) {
       if (!options_.truncates)
         return fail(ErrorCode::kContextFull, "it has ", tokens.size(), " tokens, and the model reads ", most);
-      // What the tokenizer puts after any text stays.
-      LINNET_ASSIGN(const std::vector<Token> bare, model_.tokenizer().encode("", {.add_special = true}));
-      const size_t closing = std::min<size_t>(
-          most,
-          std::mismatch(bare.rbegin(), bare.rend(), tokens.rbegin(), tokens.rend()).first - bare.rbegin());
+      const size_t closing = std::min(model_.tokenizer().closing_tokens(), most);
       tokens.erase(tokens.begin() + (most - closing), tokens.end() - closing);
       ++result_.truncated_texts;
     }

@@ -16,6 +16,8 @@ Footprint Footprint::of(const Plan& plan, uint64_t file_bytes, bool streams) {
   uint64_t first = UINT64_MAX, end = 0, largest = 0;
   for (const Op& op : plan.ops) {
     uint64_t bytes = 0;
+    // A table may follow a matrix, and is counted apart.
+    if (std::holds_alternative<EmbedOp>(op)) first = UINT64_MAX;
     for (const TensorId id : matrices_of(op)) {
       const Tensor& tensor = plan.tensors[id];
       first = std::min(first, tensor.offset);
@@ -28,7 +30,7 @@ Footprint Footprint::of(const Plan& plan, uint64_t file_bytes, bool streams) {
   const auto leave_out = [&](uint64_t bytes, uint64_t but) { absent += bytes - std::min(bytes, but); };
   for (const TensorId rows : plan.untied_embeddings())
     leave_out(plan.tensors[rows].bytes(), 2 * kLargePageBytes);
-  const Section streamed = streams && end > 0 ? Section{first, end - first} : Section{};
+  const Section streamed = streams && end > first ? Section{first, end - first} : Section{};
   leave_out(streamed.bytes, largest + 4 * kLargePageBytes);
   return {file_bytes - std::min(file_bytes, absent) + kModelBytes + kBytesPerTensor * plan.tensors.size(),
           streamed};

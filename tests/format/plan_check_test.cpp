@@ -149,6 +149,15 @@ TEST_F(Plans, ASharedCacheIsWrittenFirst) {
   EXPECT_TRUE(refused("cap is not positive"));
 }
 
+TEST_F(Plans, APromptTokenStopsAtTheLastWriteOfACacheOrAState) {
+  AttentionOp reader = sample.attention();
+  reader.keys = reader.values = std::nullopt;
+  plan.ops.insert(plan.ops.begin() + 4, reader);
+  EXPECT_EQ(plan.tail(), 2);
+  plan.ops.insert(plan.ops.begin() + 5, ConvolutionOp{Sample::kQueries, Sample::kMixed, 2});
+  EXPECT_EQ(plan.tail(), 5);
+}
+
 TEST_F(Plans, TheSmallOperationsStayWithinTheirBuffers) {
   using enum Activation;
   constexpr BufferId kWide = Sample::kQueries, kNarrow = Sample::kKeys, kOther = Sample::kMixed;

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from cli_support import compiled_once
+from tiny_families import write_family
 from tiny_llama import TinyLlama, write_json
 
 MIB = 1 << 20
@@ -36,6 +37,28 @@ def test_the_peak_is_within_the_budget_and_the_fit(untied, flags):
     sizes = ("--prompt", fit["context"] - 1, "--generate", "8", "--repeat", "1")
     peak = linnet.json("bench", model, *flags, *sizes)["peak_rss_bytes"]
     assert 0.85 * fit["peak_bytes"] < peak <= fit["peak_bytes"] <= int(flags[1][:-1]) * MIB
+
+
+@pytest.mark.parametrize("flags", [("--memory", "90M"), ("--memory", "70M", "--stream-weights")])
+def test_per_layer_embeddings_stay_on_disk(untied, tmp_path, flags):
+    """They take 122 MiB, the head 24 and the layers 23."""
+    linnet, _ = untied
+    vocabulary = dict.fromkeys(["vocab_size", "vocab_size_per_layer_input"], 50_000)
+    write_family(
+        tmp_path,
+        "gemma4",
+        hidden_size=128,
+        hidden_size_per_layer_input=128,
+        intermediate_size=2048,
+        **vocabulary,
+    )
+    model = tmp_path / "model.linnet"
+    linnet.run("compile", tmp_path, "-o", model, "--weights", "f32")
+    fit = linnet.json("fit", model, *flags)
+    peak = linnet.json(
+        "bench", model, *flags, "--prompt", fit["context"] - 1, "--generate", "8", "--repeat", "1"
+    )
+    assert peak["peak_rss_bytes"] <= fit["peak_bytes"] <= int(flags[1][:-1]) * MIB
 
 
 def test_streaming_is_opt_in_and_changes_no_answer(untied):

@@ -15,7 +15,7 @@ TEXTS = [
     "",
     "Où est la bibliothèque ? 図書館はどこですか",
     "def mean(xs): return sum(xs) / len(xs)  # 🙂",
-    *(Path(__file__).parents[2] / "README.md").read_text().split("\n\n")[:12],
+    *(Path(__file__).parents[2] / "LICENSE").read_text().split("\n\n")[:12],
     "A text that is too long, so that it is cut. " * 40,
 ]
 SMALL_FILES = (
@@ -138,6 +138,7 @@ def test_each_kind_of_model_refuses_the_others_work(installed, tmp_path):
         ("modules.json", [{"path": "2_Dense", "type": "sentence_transformers.models.Dense"}], "models.Dense"),
         ("1_Pooling/config.json", {"pooling_mode_lasttoken": True}, '"lasttoken"'),
         ("1_Pooling/config.json", {"pooling_mode": ["cls", "mean"]}, r'"cls\+mean"'),
+        ("config_sentence_transformers.json", {"truncate_dim": 128}, '"truncate_dim"'),
         ("config.json", {"model_type": "bert", "position_embedding_type": "relative_key"}, '"relative_key"'),
     ],
 )

@@ -156,6 +156,7 @@ def test_bitnet_weights_are_carried_as_ternary(linnet, tiers, tmp_path, linear_c
         ({"model_type": "qwen3_moe"}, '"qwen3_moe" is not supported.*qwen3_5'),
         (FAMILIES["gemma4"] | {"enable_moe_block": True}, '"enable_moe_block"'),
         (FAMILIES["gemma4"] | {"num_kv_shared_layers": 4}, "layer 1 has no earlier cache"),
+        (FAMILIES["gemma4"] | {"per_layer_config": {"0": {"sliding_window": 9}}}, '"per_layer_config"'),
         (FAMILIES["gemma3"] | {"use_bidirectional_attention": True}, '"use_bidirectional_attention"'),
         (FAMILIES["gemma3"] | {"hidden_activation": "mish"}, '"mish"'),
         (FAMILIES["qwen3_5"] | {"layer_types": [LINEAR, FULL, "mamba"]}, '"mamba"'),

@@ -83,6 +83,14 @@ def test_run_applies_it_and_ties_a_saved_session_to_it(tuned, tmp_path):
     assert "another adapter" in tuned.cli.refusal("run", tuned.model, *ask, *saved)
 
 
+def test_eval_applies_it_to_the_model_and_not_the_reference(tuned, tmp_path):
+    (tmp_path / "text").write_text("The linnet is a small finch. " * 4)
+    merged = tuned.compile("merged.linnet", "--lora", tuned.peft, "--weights", "f32")
+    command = ("eval", tuned.model, "--lora", tuned.file, "--text", tmp_path / "text")
+    assert tuned.cli.json(*command, "--reference", merged)["kl"] < 0.001
+    tuned.cli.refusal(*command, "--save-logits", tuned.file)
+
+
 def test_an_adapter_is_signed_and_checked_as_a_model_is(build, tuned, tmp_path):
     assert tuned.cli.json("show", tuned.file).items() >= {"kind": "adapter", "rank": 4, "matrices": 4}.items()
     assert "adapter" in tuned.cli.run("show", tuned.file, "--plan", "--tensors")[0]

@@ -95,6 +95,7 @@ FAMILIES = {
 }
 # Options that the same families' other checkpoints use.
 VARIANTS = {
+    "mistral_some_windows": FAMILIES["mistral"] | {"head_dim": 12, "layer_types": [FULL, SLIDING]},
     "qwen2_windows": FAMILIES["qwen2"] | {"use_sliding_window": True, "max_window_layers": 1},
     "qwen3_biases": {"model_type": "qwen3", "attention_bias": True},
     "qwen3_5_interval": QWEN3_5

@@ -10,21 +10,24 @@
 namespace linnet {
 namespace {
 
-// The full layers' heads may differ from the sliding ones'. Newer files list that for each layer.
-void size_full_heads(Config& config, uint32_t layer, Decoder::Attention& how) {
+// The full layers' heads may differ from the sliding ones'. Newer files list that for each of them.
+void size_full_heads(Config& config, const std::vector<bool>& slides, Decoder::Attention& how) {
   const Json* all = find_member(config.json(), "per_layer_config");
-  if (!all) return;
+  if (!all || all->empty()) return;
   for (const auto& [index, own] : all->items()) {
-    if (std::strtoul(index.c_str(), nullptr, 10) != layer || !own.is_object()) continue;
-    Config overrides(own);
-    how.head_size = overrides.size_or("head_dim", how.head_size, kMaxHeadSize);
-    how.kv_heads = overrides.size_or("num_key_value_heads", how.kv_heads, kMaxQueryHeads);
-    config.note(within("per_layer_config", overrides.status()));
-    for (const auto& [key, ignored] : own.items()) {
-      if (key != "head_dim" && key != "num_key_value_heads")
-        config.refuse('"', key, "\" cannot differ by layer");
-    }
+    const size_t layer = std::strtoul(index.c_str(), nullptr, 10);
+    if (layer >= slides.size() || slides[layer] || !own.is_object() || own != all->front())
+      return config.refuse(
+          R"("per_layer_config" must say the same of each full layer, and nothing of others)");
   }
+  for (const auto& [key, ignored] : all->front().items()) {
+    if (key != "head_dim" && key != "num_key_value_heads")
+      config.refuse('"', key, "\" cannot differ by layer");
+  }
+  Config own(all->front());
+  how.head_size = own.size_or("head_dim", how.head_size, kMaxHeadSize);
+  how.kv_heads = own.size_or("num_key_value_heads", how.kv_heads, kMaxQueryHeads);
+  config.note(within("per_layer_config", own.status()));
 }
 
 // Returns a buffer with `size` values for each layer: (norm(projection(stream)) + table[token]) / sqrt(2).
@@ -88,7 +91,7 @@ void describe_gemma4(GraphBuilder& builder) {
   if (!config.has("per_layer_config")) full.head_size = config.size("global_head_dim", kMaxHeadSize);
   if (keys_are_values)
     full.kv_heads = config.size_or("num_global_key_value_heads", full.kv_heads, model.heads);
-  size_full_heads(config, model.layers - 1, full);
+  size_full_heads(config, slides, full);
   full.rope = model.add_rope({.head_size = full.head_size});
 
   model.embed(static_cast<float>(std::sqrt(model.width)));

@@ -1,5 +1,6 @@
 #include "compiler/import/lora.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -67,12 +68,11 @@ class LoraReader {
     return std::optional<LoraPair>();
   }
 
-  // What serves only images or sound is of no use to a text model.
-  Status check_all_used() const {
+  // What has one of these in its name cannot change the text model's answers.
+  Status check_all_used(std::span<const std::string> idle) const {
     for (const std::string& name : tensors_.names()) {
-      const auto has = [&](const char* part) { return name.find(part) != name.npos; };
-      if (used_.contains(name) || has("vision") || has("visual") || has("audio") || has("multi_modal"))
-        continue;
+      const auto has = [&](std::string_view part) { return name.find(part) != name.npos; };
+      if (used_.contains(name) || std::ranges::any_of(idle, has)) continue;
       return fail(ErrorCode::kUnsupported, "its tensor ", name,
                   " is not a LoRA of a matrix in this model's layers",
                   has("embed") || has("lm_head") ? "; merge such an adapter with PEFT first" : "");
@@ -112,13 +112,21 @@ class LoraReader {
 Result<Lora> read_pairs(const Json& config, const Checkpoint& tensors, const Graph& graph) {
   LoraReader reader(config, tensors);
   Lora lora;
+  std::vector<std::string> idle = {"vision", "visual", "audio", "multi_modal"};
+  size_t layer = 0;
   for (const Op& op : graph.plan.ops) {
+    // A checkpoint may hold keys and values for a layer that reads another's.
+    if (const auto* attention = std::get_if<AttentionOp>(&op); attention && !attention->keys) {
+      for (const char* part : {"k", "v"})
+        idle.push_back(concat("layers.", layer, ".self_attn.", part, "_proj."));
+    }
     for (const TensorId id : matrices_of(op)) {
+      layer = graph.places[id].layer;
       LINNET_ASSIGN(auto pair, reader.read(graph.origins[id], graph.plan.tensors[id]));
       if (pair) lora[id] = *std::move(pair);
     }
   }
-  LINNET_TRY(reader.check_all_used());
+  LINNET_TRY(reader.check_all_used(idle));
   return lora;
 }
 

@@ -63,9 +63,12 @@ Status add_sentence_settings(const Path& folder, Json& config) {
   if (length && json_as<uint32_t>(*length).ok()) config["max_seq_length"] = *length;
 
   LINNET_ASSIGN(const Json whole, read_settings(folder / "config_sentence_transformers.json"));
-  if (!find_member(whole, "default_prompt_name")) return {};
-  return fail(ErrorCode::kUnsupported, R"(config_sentence_transformers.json: "default_prompt_name" is not )",
-              "supported; set it to null, and put the prompt before each text");
+  for (const char* key : {"default_prompt_name", "truncate_dim"}) {
+    if (!find_member(whole, key)) continue;
+    return fail(ErrorCode::kUnsupported, "config_sentence_transformers.json: \"", key,
+                "\" is not supported; set it to null, and do that step yourself");
+  }
+  return {};
 }
 
 }  // namespace linnet
