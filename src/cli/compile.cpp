@@ -4,7 +4,6 @@
 #include "cli/progress_display.h"
 #include "cli/sources.h"
 #include "compiler/compile_adapter.h"
-#include "compiler/import/lora.h"
 #include "store/hub.h"
 #include "store/system.h"
 
@@ -31,7 +30,6 @@ Status execute(const CompileCommandOptions& options) {
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_TRY(refuse_to_overwrite(options.key, options.output));
   LINNET_ASSIGN(const SigningKey key, signing_key(home, options.key));
-  LINNET_TRY(refuse_to_overwrite_lora(options.lora, options.output));
   const Status status =
       (options.adapter_only ? compile_adapter_for : compile_source)(home, options.source,
                                                                     {.lora = options.lora,
@@ -49,7 +47,6 @@ Status execute(const CompileCommandOptions& options) {
     tell("interrupted; the same command resumes from ", saved.string());
   }
   LINNET_TRY(status);
-  if (options.adapter_only) return {};
   return execute(ShowOptions{.model = options.output, .json = options.json, .warns_of_damage = false});
 }
 

@@ -17,6 +17,14 @@ Result<std::vector<PublicKey>> trusted_signers(const Home& home) {
   return signers;
 }
 
+// The library wants at least one key named. Nobody can sign as the key of zeros.
+Result<std::vector<linnet_public_key>> keys_for_library(const Home& home) {
+  LINNET_ASSIGN(const auto signers, trusted_signers(home));
+  std::vector<linnet_public_key> keys(std::max<size_t>(signers.size(), 1));
+  for (size_t i = 0; i < signers.size(); ++i) keys[i] = std::bit_cast<linnet_public_key>(signers[i]);
+  return keys;
+}
+
 std::optional<Digest> stored_receipt(const Home& home, const Path& path) {
   const auto bytes = home.load_receipt(path);
   if (!bytes || bytes->size() != sizeof(Digest)) return std::nullopt;
@@ -71,10 +79,7 @@ Result<Path> find_model(const Home& home, const std::string& name) {
 }
 
 Result<ModelHandle> open_model(const Home& home, linnet_engine* engine, const Path& path) {
-  LINNET_ASSIGN(const auto signers, trusted_signers(home));
-  // The library wants at least one key named. Nobody can sign as the key of zeros.
-  std::vector<linnet_public_key> keys(std::max<size_t>(signers.size(), 1));
-  for (size_t i = 0; i < signers.size(); ++i) keys[i] = std::bit_cast<linnet_public_key>(signers[i]);
+  LINNET_ASSIGN(const auto keys, keys_for_library(home));
   const std::optional<Digest> stored = stored_receipt(home, path);
   auto receipt = std::bit_cast<linnet_receipt>(stored.value_or(Digest{}));
   const linnet_model_options options = {.size = sizeof options,
@@ -90,6 +95,23 @@ Result<ModelHandle> open_model(const Home& home, linnet_engine* engine, const Pa
     home.save_receipt(path, receipt.bytes);
   }
   return model;
+}
+
+Result<AdapterHandle> open_adapter(linnet_model* model, const Path& path) {
+  if (path.empty()) return AdapterHandle();
+  if (is_folder(path)) {
+    return fail(ErrorCode::kInvalidArgument, path.string(),
+                " is a folder; compile it first: linnet compile SOURCE --lora ", path.string(),
+                " --adapter-only -o FILE");
+  }
+  LINNET_ASSIGN(const Home home, Home::locate());
+  LINNET_ASSIGN(const auto keys, keys_for_library(home));
+  const linnet_model_options options = {
+      .size = sizeof options, .trusted_keys = keys.data(), .trusted_key_count = keys.size()};
+  linnet_adapter* adapter = nullptr;
+  const Status status = call(linnet_adapter_open, model, path.c_str(), &options, &adapter);
+  if (!status.ok()) return with_advice(status.error(), path);
+  return AdapterHandle(adapter);
 }
 
 Result<Container> open_container(const Home& home, const Path& path, Check check) {

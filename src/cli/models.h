@@ -19,6 +19,8 @@ Result<Path> find_model(const Home& home, const std::string& name);
 
 // Skips hashing if the home holds a receipt for the file, and leaves one there.
 Result<ModelHandle> open_model(const Home& home, linnet_engine* engine, const Path& path);
+// Null if `path` is empty.
+Result<AdapterHandle> open_adapter(linnet_model* model, const Path& path);
 
 enum class Check {
   kIntact,        // Any signer, and a receipt will do.

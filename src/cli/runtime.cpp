@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cli/adapters.h"
 #include "cli/console.h"
+#include "cli/models.h"
 #include "platform/memory.h"
 
 namespace linnet::cli {

@@ -44,33 +44,52 @@ std::string type_shares(const Plan& plan, bool of_tables) {
   return text;
 }
 
-std::string summary(const Container& container, const Json& description, bool trusted) {
+std::string row(std::string_view label, const std::string& value) {
+  return value.empty() ? "" : fmt::format("{:<15}{}\n", label, escaped(value));
+}
+
+std::string model_rows(const Container& container, const Json& description) {
   const Provenance& provenance = container.provenance();
   const Plan& plan = container.program().plan;
-  std::string text;
-  const auto row = [&](std::string_view label, const std::string& value) {
-    if (!value.empty()) text += fmt::format("{:<15}{}\n", label, escaped(value));
-  };
-  row("name", provenance.name);
-  row("source", provenance.source);
-  row("revision", provenance.revision);
-  row("licence", provenance.licence.empty() ? "not stated" : provenance.licence);
-  row("family", provenance.family);
-  row("parameters", fmt::format("{:.1f} million", provenance.parameters / 1e6));
-  row("weights",
-      fmt::format("{}, {:.2f} bits each in the layers", provenance.weights, body_bits_per_weight(plan)));
-  row("types", concat("layers ", type_shares(plan, false), "; embedding and head ", type_shares(plan, true)));
+  std::string text = row("weights", fmt::format("{}, {:.2f} bits each in the layers", provenance.weights,
+                                                body_bits_per_weight(plan)));
+  text += row("types",
+              concat("layers ", type_shares(plan, false), "; embedding and head ", type_shares(plan, true)));
   if (const auto& quality = provenance.quality) {
-    row("quality", fmt::format("KL {:.3g} from the source, same top token {:.1f}%, on {} held-out tokens",
-                               quality->kl, 100 * quality->top1, quality->tokens));
+    text +=
+        row("quality", fmt::format("KL {:.3g} from the source, same top token {:.1f}%, on {} held-out tokens",
+                                   quality->kl, 100 * quality->top1, quality->tokens));
   }
-  row("size", format_bytes(description.at("file_bytes").get<uint64_t>()));
-  row("layers", concat(provenance.layers));
-  row("vocabulary", concat(plan.vocabulary()));
-  row("context", concat(container.text().trained_context));
-  row("chat template", container.text().chat_template ? "yes" : "no");
-  row("sampling", members_of(description.at("sampling")));
-  row("signer", concat(to_hex(container.signer()), trusted ? " (trusted)" : " (NOT trusted)"));
+  text += row("layers", concat(provenance.layers));
+  text += row("vocabulary", concat(plan.vocabulary()));
+  text += row("context", concat(container.text().trained_context));
+  if (plan.is_encoder()) return text;
+  text += row("chat template", container.text().chat_template ? "yes" : "no");
+  return text + row("sampling", members_of(description.at("sampling")));
+}
+
+std::string summary(const Container& container, const Json& description, bool trusted) {
+  const Provenance& provenance = container.provenance();
+  std::string text = row("name", provenance.name);
+  text += row("kind", description.at("kind").get<std::string>());
+  text += row("source", provenance.source);
+  text += row("revision", provenance.revision);
+  text += row("licence", provenance.licence.empty() ? "not stated" : provenance.licence);
+  text += row("family", provenance.family);
+  text += row("parameters", fmt::format("{:.1f} million", provenance.parameters / 1e6));
+  text += row("size", format_bytes(description.at("file_bytes").get<uint64_t>()));
+  text += container.is_adapter()
+              ? row("changes", concat(container.adapter().size(), " matrices, at a rank of up to ",
+                                      description.at("rank").get<uint32_t>()))
+              : model_rows(container, description);
+  return text + row("signer", concat(to_hex(container.signer()), trusted ? " (trusted)" : " (NOT trusted)"));
+}
+
+std::string pair_table(std::span<const AdapterPair> pairs) {
+  constexpr std::string_view kRow = "{:>5} {:>7} {:>7}  {}\n";
+  std::string text = '\n' + fmt::format(kRow, "rank", "rows", "columns", "matrix");
+  for (const AdapterPair& pair : pairs)
+    text += fmt::format(kRow, pair.rank, pair.rows, pair.columns, escaped(pair.matrix));
   return text;
 }
 
@@ -111,6 +130,9 @@ Status execute(const ShowOptions& options) {
   if (options.json) {
     description["trusted"] = trusted;
     LINNET_TRY(print_json(description));
+  } else if (container.is_adapter()) {
+    LINNET_TRY(print(summary(container, description, trusted)));
+    if (options.tensors || options.plan) LINNET_TRY(print(pair_table(container.adapter())));
   } else {
     LINNET_TRY(print(summary(container, description, trusted)));
     if (options.tensors) LINNET_TRY(print(tensor_table(container.program().plan)));

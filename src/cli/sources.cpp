@@ -31,6 +31,7 @@ Result<std::vector<Path>> files_of_source(const Path& source) {
   std::vector<Path> files;
   for (const std::string& entry : entries) {
     if (may_be_compiled(entry)) files.push_back(source / entry);
+    if (entry.ends_with("_Pooling")) files.push_back(source / entry / "config.json");
   }
   return files;
 }

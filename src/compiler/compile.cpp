@@ -5,6 +5,7 @@
 #include "compiler/calibration/key_gains.h"
 #include "compiler/gguf/parts.h"
 #include "compiler/import/imatrix.h"
+#include "compiler/import/lora.h"
 #include "compiler/planning/carried_mix.h"
 #include "compiler/planning/draft.h"
 #include "compiler/quantise/lowering.h"
@@ -59,6 +60,7 @@ Status check_output(const CompileOptions& options) {
   }
   for (const Path& part : gguf_part_paths(options.source))
     LINNET_TRY(refuse_to_overwrite(part, options.output));
+  LINNET_TRY(refuse_to_overwrite_lora(options.lora, options.output));
   LINNET_TRY(refuse_to_overwrite(options.calibration, options.output));
   return refuse_to_overwrite(options.imatrix, options.output);
 }

@@ -20,12 +20,12 @@ size_t Mapping::page_bytes() {
 void Mapping::zero(std::span<uint8_t> pages) {
   if (pages.empty()) return;
 #ifdef __linux__
-  const bool zeroed = madvise(pages.data(), pages.size(), MADV_DONTNEED) == 0;  // Not if they are locked.
+  const bool cleared = madvise(pages.data(), pages.size(), MADV_DONTNEED) == 0;  // Not if they are locked.
 #else
-  const bool zeroed = mmap(pages.data(), pages.size(), PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+  const bool cleared = mmap(pages.data(), pages.size(), PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
 #endif
-  if (!zeroed) std::memset(pages.data(), 0, pages.size());
+  if (!cleared) std::memset(pages.data(), 0, pages.size());
 }
 
 void Mapping::unload(Bytes part) {
@@ -54,9 +54,17 @@ Result<Mapping> Mapping::of_file(const File& file, uint64_t offset, uint64_t len
 }
 
 Result<Mapping> Mapping::anonymous(uint64_t length) {
+  return zeroed(length, 0);
+}
+
+Result<Mapping> Mapping::sparse(uint64_t length) {
+  return zeroed(length, MAP_NORESERVE);
+}
+
+Result<Mapping> Mapping::zeroed(uint64_t length, int flags) {
   Mapping mapping;
   if (length == 0) return mapping;
-  void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
   if (start == MAP_FAILED)
     return fail(ErrorCode::kOutOfMemory, "cannot reserve ", format_bytes(length), " of memory");
   mapping.start_ = static_cast<uint8_t*>(start);

@@ -11,6 +11,8 @@ class Mapping {
   static Result<Mapping> of_file(const File& file, uint64_t offset, uint64_t length);
   // Zeroed and writable. A page takes memory only once it is written.
   static Result<Mapping> anonymous(uint64_t length);
+  // The same, for a range that may be larger than memory because little of it is written.
+  static Result<Mapping> sparse(uint64_t length);
 
   static size_t page_bytes();
   // Gives the system back whole pages of an anonymous mapping, which then read as zero.
@@ -34,6 +36,8 @@ class Mapping {
   Bytes bytes() const { return {data(), length_}; }
 
  private:
+  static Result<Mapping> zeroed(uint64_t length, int flags);
+
   uint8_t* start_ = nullptr;
   size_t lead_ = 0;  // From the page boundary to the first byte asked for.
   size_t length_ = 0;

@@ -53,6 +53,7 @@ Result<SessionHandle> open_reference(const Home& home, linnet_engine* engine, co
                                                  : compile_reference(home, engine, options));
   LINNET_TRY(require_same_vocabulary(model, reference.get()));
   runtime.cache = "f32";
+  runtime.lora.clear();
   return create_session(reference.get(), runtime);
 }
 

@@ -44,6 +44,7 @@ class VocabularyReader {
     const bool scored = model == "llama";
     const bool gemma4 = model == "gemma4" || settings_.value("tokenizer.ggml.pre", Json()) == "gemma4";
     LINNET_TRY(read_lists());
+    if (scored) restore_space_marks();
     restore_control_tokens(gemma4);
     define_tokens(scored || gemma4);
     LINNET_TRY(scored ? derive_merges() : read_merges());
@@ -86,6 +87,17 @@ class VocabularyReader {
       if (types_.back() != kUnusedPiece) ids_.emplace(texts_[id], id);
     }
     return {};
+  }
+
+  // The converter spells Gemma's runs of spaces with plain spaces.
+  void restore_space_marks() {
+    for (Token id = 0; id < std::ssize(texts_); ++id) {
+      if (types_[id] != kUserPiece || texts_[id].find_first_not_of(' ') != std::string_view::npos) continue;
+      std::string& run = space_runs_[id];
+      for (size_t i = 0; i < texts_[id].size(); ++i) run += "▁";
+      texts_[id] = run;
+      ids_.emplace(run, id);
+    }
   }
 
   // The converter makes Gemma 4's markers of tools and channels visible, and older files type tokens loosely.
@@ -173,7 +185,11 @@ class VocabularyReader {
     auto& merges = spec().bpe.merges;
     for (Token id = 0; id < std::ssize(texts_); ++id) {
       const std::string_view text = texts_[id];
-      if (types_[id] != kNormalPiece) continue;
+      if (space_runs_.contains(id)) {
+        scores[id] = static_cast<double>(text.size());  // Before all else, and the longest first.
+      } else if (types_[id] != kNormalPiece) {
+        continue;
+      }
       if (text.size() > kMaxScoredPieceBytes)
         return fail(ErrorCode::kLimit, "token ", id, " has more than ", kMaxScoredPieceBytes, " bytes");
       for (size_t cut = 1; cut < text.size(); ++cut) {
@@ -240,6 +256,7 @@ class VocabularyReader {
   std::vector<std::string_view> texts_;  // By id, as are the types.
   std::vector<PieceType> types_;
   std::unordered_map<std::string_view, Token> ids_;
+  std::map<Token, std::string> space_runs_;  // Owns the texts that are not the file's.
   GgufVocabulary vocabulary_;
 };
 

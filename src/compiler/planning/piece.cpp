@@ -5,7 +5,7 @@
 namespace linnet {
 
 Result<TensorId> Piece::add(Tensor tensor) {
-  LINNET_ASSIGN(Mapping memory, Mapping::anonymous(tensor.bytes()));
+  LINNET_ASSIGN(Mapping memory, Mapping::sparse(tensor.bytes()));
   return add(std::move(tensor), std::move(memory));
 }
 
