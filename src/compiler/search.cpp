@@ -98,8 +98,8 @@ Search::Costs Search::costs() const {
                  thorough_candidates = options_.thorough ? usual + measured : 0;
   return {.reference = held_out * kFloatToken,
           .quick = quick_tokens + (1 + usual + measured) * kVariant,
-          .sensitivity = measured * kProbeToken * std::min<uint64_t>(tokens, kSensitivityTokens) *
-                         sensitivity_passes(source_.graph()),
+          .sensitivity = kProbeToken * std::min<uint64_t>(tokens, kSensitivityTokens) *
+                         (measured ? sensitivity_passes(source_.graph()) : 0),
           .second = (options_.size ? quick_tokens + kVariant : 0) +
                     (options_.thorough ? tokens * kThoroughToken : 0) + thorough_candidates * kRevisedVariant,
           .judging = (quick_candidates + thorough_candidates) * held_out * 2};

@@ -103,7 +103,7 @@ def test_a_vector_does_not_depend_on_its_batch(linnet, installed):
 
 def test_a_call_can_be_cancelled_and_cuts_no_text_unasked(linnet, installed):
     model, seen = linnet.model(installed[1]), []
-    with pytest.raises(LinnetError, match=r"text 2: it has 482 tokens, and the model reads 256"):
+    with pytest.raises(LinnetError, match=r"text 2: it has 522 tokens, and the model reads 256"):
         model.embed(["Short.", TEXTS[-1]])
     stop = OnProgress(lambda _, done, total: seen.append((done, total)) or done == 0)
     with pytest.raises(LinnetError, match="cancelled"):
@@ -121,7 +121,7 @@ def test_the_command_prints_a_vector_for_each_line(linnet, installed):
     assert np.array_equal(np.loadtxt(output.splitlines(), np.float32), expected)
     assert "1 of 305 texts were too long" in message
     assert (
-        "line 305: it has 482 tokens"
+        "line 305: it has 522 tokens"
         in cli.run("embed", path, "--overflow", "error", stdin=saved, status=1)[1]
     )
 

@@ -25,6 +25,7 @@ LLAMA3_ROPE = {
 }
 # GGUF cannot say that Gemma scales attention by anything but the head's size.
 CHANGES = {name: {"query_pre_attn_scalar": 16} for name in ("gemma2", "gemma3")}
+CHANGES["bitnet"] = {"tie_word_embeddings": True}  # It has no name for another head.
 CASES = [(name, CHANGES.get(name, {})) for name in FAMILIES] + [
     ("llama", {"attention_bias": True, "mlp_bias": True, "head_dim": 16, "rope_scaling": LLAMA3_ROPE}),
     *[(name, {}) for name in ("qwen3_biases", "gemma4_keys_as_values", "lfm2_biases", "phi3_plain")],
@@ -231,7 +232,7 @@ def test_commands_take_a_file_of_any_name(build, tiny, tmp_path):
     )
     assert cli.json("fit", blob, "--context", 64)["estimated"]
     assert "is a GGUF file, not a compiled model" in cli.refusal("show", blob, status=2)
-    assert str(blob) in cli.refusal("compile", blob, "-o", blob)
+    assert str(blob) in cli.refusal("compile", blob, "-o", blob, status=2)
 
     def installs():
         return "installing" in cli.run("run", blob, "Hi", "--max-tokens", 1)[1]

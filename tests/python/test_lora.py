@@ -88,7 +88,7 @@ def test_eval_applies_it_to_the_model_and_not_the_reference(tuned, tmp_path):
     merged = tuned.compile("merged.linnet", "--lora", tuned.peft, "--weights", "f32")
     command = ("eval", tuned.model, "--lora", tuned.file, "--text", tmp_path / "text")
     assert tuned.cli.json(*command, "--reference", merged)["kl"] < 0.001
-    tuned.cli.refusal(*command, "--save-logits", tuned.file)
+    assert "is an input" in tuned.cli.refusal(*command, "--save-logits", tuned.file, status=2)
 
 
 def test_an_adapter_is_signed_and_checked_as_a_model_is(build, tuned, tmp_path):
@@ -100,15 +100,15 @@ def test_an_adapter_is_signed_and_checked_as_a_model_is(build, tuned, tmp_path):
     contents = bytearray(tuned.file.read_bytes())
     contents[200] ^= 1
     damaged.write_bytes(contents)
-    for path, named in (
-        (foreign, "not trusted"),
-        (damaged, "damaged"),
-        (tuned.model, "not a LoRA"),
-        (tuned.peft, "--adapter-only"),
+    for path, named, status in (
+        (foreign, "keys trust", 1),
+        (damaged, "damaged", 1),
+        (tuned.model, "not a LoRA", 2),
+        (tuned.peft, "--adapter-only", 2),
     ):
-        assert named in tuned.cli.refusal("run", tuned.model, "Hi", "--lora", path)
+        assert named in tuned.cli.refusal("run", tuned.model, "Hi", "--lora", path, status=status)
     for command in (("run", tuned.file, "Hi"), ("fit", tuned.file), ("tokenize", tuned.file)):
-        assert "is a LoRA adapter" in tuned.cli.refusal(*command)
+        assert "is a LoRA adapter" in tuned.cli.refusal(*command, status=2)
 
 
 def test_an_adapter_for_another_model_is_refused(linnet, tuned, tmp_path):
