@@ -184,6 +184,11 @@ def test_tensors_are_refused_by_name(refusal, tiny, tmp_path, name, tensor, name
     assert named in refusal(tiny.write(tmp_path / "model.gguf"))
 
 
+def test_ollamas_own_gemma_3_is_refused(refusal, tmp_path):
+    file = TinyGguf(write_family(tmp_path, "gemma3"))
+    assert "Ollama's own" in refusal(file.write(tmp_path / "model.gguf", {"gemma3.mm.tokens_per_image": 256}))
+
+
 def test_other_architectures_and_vocabularies_are_named(refusal, tiny, tmp_path):
     assert '"mamba" is not supported' in refusal(write_gguf(tmp_path / "a.gguf", "mamba", {}, tiny.tensors))
     assert "vocabulary" in refusal(write_gguf(tmp_path / "b.gguf", "llama", VOCABULARY))

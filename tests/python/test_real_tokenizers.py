@@ -20,13 +20,14 @@ def vocabulary_as_gguf(source, path, model, name=None, **others):
     ids = source["model"]["vocab"] | {token["content"]: token["id"] for token in source["added_tokens"]}
     tokens = sorted(ids, key=ids.get)
     types = [BYTE if model != "gpt2" and token.startswith("<0x") else NORMAL for token in tokens]
+    scored = model == "llama" and name != "gemma4"
     scores = [-float(index) for index in range(len(tokens))]
     for token in source["added_tokens"]:
         types[token["id"]], scores[token["id"]] = CONTROL if token["special"] else USER_DEFINED, -1000.0
-        if model == "llama":
+        if scored:
             tokens[token["id"]] = token["content"].replace("▁", " ")
     metadata = {"model": model, "pre": name, "tokens": tokens, "token_type": types, **others}
-    if model == "llama":
+    if scored:
         metadata["scores"] = scores
     elif model == "bert":
         metadata["tokens"] = [
@@ -89,14 +90,17 @@ def test_cases_of_llama_cpp(probe, public_data, name):  # noqa: F811
         ("qwen3", [{"model": "gpt2", "name": "qwen2"}]),
         (
             "gemma3",
-            [{"model": model, "add_space_prefix": False, "bos_token_id": 2} for model in ("llama", "gemma4")],
+            [
+                {"model": "llama", "add_space_prefix": False, "bos_token_id": 2},
+                {"model": "llama", "name": "gemma4", "bos_token_id": 2},  # As Ollama writes Gemma 4's.
+            ],
         ),
     ],
 )
 def test_published_tokenizer(check, public_data, tmp_path, name, routes):
     path = published_tokenizer(name, tmp_path)
     source = json.loads(path.read_text("utf-8"))
-    paths = [vocabulary_as_gguf(source, tmp_path / f"{route['model']}.gguf", **route) for route in routes]
+    paths = [vocabulary_as_gguf(source, tmp_path / f"{i}.gguf", **route) for i, route in enumerate(routes)]
     added = [token["content"] for token in source["added_tokens"]]
     check(Tokenizer.from_file(str(path)), [path, *paths], varied_texts(public_data, added[:3] + added[-9:-1]))
 

@@ -207,13 +207,16 @@ void translate_gemma2(Translation& file) {
 }
 
 void translate_gemma3(Translation& file) {
+  if (!file.has("attention.layer_norm_rms_epsilon") || file.has("rope.global.freq_base") ||
+      file.has("mm.tokens_per_image")) {
+    file.metadata.refuse(
+        "this Gemma 3 seems to be from Ollama's own converter, which leaves out settings; use a file from "
+        "llama.cpp's");
+  }
   translate_gemma(file, 6);
   scale_gemma_attention(file, 62);
-  // Ollama's files have keys of their own.
-  file.config["rope_scaling"]["rope_theta"] =
-      file.value("rope.freq_base", file.value("rope.global.freq_base", 1e6));
-  file.config["rope_local_base_freq"] =
-      file.value("rope.freq_base_swa", file.value("rope.local.freq_base", 1e4));
+  file.config["rope_scaling"]["rope_theta"] = file.value("rope.freq_base", 1e6);
+  file.config["rope_local_base_freq"] = file.value("rope.freq_base_swa", 1e4);
 }
 
 void translate_gemma4(Translation& file) {

@@ -41,8 +41,8 @@ class VocabularyReader {
     }
     if (model != "gpt2" && model != "llama" && model != "gemma4")
       return fail(ErrorCode::kUnsupported, "the tokenizer model ", dump_json(model), " is not supported");
-    const bool scored = model == "llama";
     const bool gemma4 = model == "gemma4" || settings_.value("tokenizer.ggml.pre", Json()) == "gemma4";
+    const bool scored = model == "llama" && !gemma4;  // Ollama calls Gemma 4's merges "llama".
     LINNET_TRY(read_lists());
     if (scored) restore_space_marks();
     restore_control_tokens(gemma4);
