@@ -207,6 +207,15 @@ enum {
   LINNET_OVERFLOW_ROLL = 1   /* Keep the system text, and drop the oldest turns or else the oldest tokens. */
 };
 
+/* Speculation checks guessed tokens in the pass that reads the weights anyway. It never changes greedy or
+ * seeded text, nor the distribution of any other. */
+enum {
+  LINNET_SPECULATE_AUTO = 0, /* Both of the last two, each only while it pays. */
+  LINNET_SPECULATE_OFF = 1,
+  LINNET_SPECULATE_LOOKUP = 2, /* Guess what followed the same words earlier in the sequence. */
+  LINNET_SPECULATE_DRAFT = 3   /* Guess what the draft model would say. */
+};
+
 typedef struct linnet_session_options {
   size_t size;
   uint32_t context;       /* Tokens. 0: the longest that fits the budget, up to the model's own and 4096. */
@@ -220,6 +229,9 @@ typedef struct linnet_session_options {
    * in "k3v3,0-3=k4v4". Or "auto": the best, from q8 down, with which the context fits. */
   const char* cache;
   const linnet_adapter* adapter; /* May be NULL. Other sessions of the model may have another, or none. */
+  uint32_t speculation;          /* LINNET_SPECULATE_... */
+  uint32_t draft_depth;          /* Guesses in each pass, up to 7, even at a loss. 0: as many as pay. */
+  const linnet_model* draft; /* A smaller model with the same vocabulary, on the same engine. May be NULL. */
 } linnet_session_options;
 
 /* What a session comes to once its context is full. Set `size` first. */
@@ -232,6 +244,7 @@ typedef struct linnet_memory_use {
   uint32_t context;
   uint32_t longest_context; /* That would fit with this cache, up to the model's own. */
   char cache[256];          /* Zero-terminated. */
+  uint64_t draft_bytes;     /* Of the peak, the draft model's weights, cache and working memory. */
 } linnet_memory_use;
 
 /* What opening this model and making this session would come to, or the error that they would give. It reads
@@ -341,6 +354,9 @@ typedef struct linnet_generate_result {
   double decode_seconds;     /* All the rest, callbacks included. */
   uint64_t dropped_tokens;   /* Of the whole sequence, those that the model no longer sees. */
   uint64_t dropped_messages; /* Of a chat, the messages that are wholly among them. */
+  uint32_t decode_passes;    /* Over the weights. Fewer than decode_steps, if guesses were right. */
+  uint32_t drafted_tokens;   /* Guesses that were checked. */
+  uint32_t accepted_tokens;
 } linnet_generate_result;
 
 /* Continues `prompt`, and allocates nothing. A cancelled call returns LINNET_OK with its finish reason.

@@ -7,13 +7,18 @@ Result<SessionOptions> linnet::session_options_of(const linnet_session_options* 
   LINNET_ASSIGN(const auto given, read_struct(options, "linnet_session_options"));
   if (given.overflow > LINNET_OVERFLOW_ROLL)
     return fail(ErrorCode::kInvalidArgument, "there is no overflow setting ", given.overflow);
+  if (given.speculation > LINNET_SPECULATE_DRAFT)
+    return fail(ErrorCode::kInvalidArgument, "there is no speculation setting ", given.speculation);
   SessionOptions wanted = {.context = given.context,
                            .batch = given.batch,
                            .rolls = given.overflow == LINNET_OVERFLOW_ROLL,
                            .float_activations = given.float_activations,
-                           .whole_head = given.whole_head};
+                           .whole_head = given.whole_head,
+                           .speculation = static_cast<Speculation>(given.speculation),
+                           .draft_depth = given.draft_depth};
   if (given.cache) wanted.cache = given.cache;
   if (given.adapter) wanted.adapter = given.adapter->adapter;
+  if (given.draft) wanted.draft = given.draft->model;
   return wanted;
 }
 
@@ -28,6 +33,8 @@ linnet_memory_use linnet::memory_use_of(const Engine& engine, const Plan& plan, 
                            .context = static_cast<uint32_t>(fit.options.context),
                            .longest_context = static_cast<uint32_t>(fit.longest_context)};
   fit.options.cache.copy(use.cache, sizeof use.cache - 1);
+  if (const auto& draft = fit.options.draft)
+    use.draft_bytes = draft->residency().footprint().least_bytes + fit.draft_bytes;
   return use;
 }
 

@@ -88,7 +88,7 @@ Status generate(linnet_session& handle, std::span<const Token> tokens, const Cha
   const GenerateOptions wanted = {
       .sampling = {given.temperature, given.top_k, given.top_p, given.min_p, given.repeat_penalty,
                    given.repeat_last_n, given.frequency_penalty, given.presence_penalty,
-                   given.has_seed ? given.seed : handle.seeds(), bias},
+                   given.has_seed ? given.seed : handle.seeds(), bias, given.has_seed},
       .max_tokens = given.max_tokens < 0 ? SIZE_MAX : static_cast<size_t>(given.max_tokens),
       .stops = std::span(stops).first(given.stop_count),
       .starts_text = chat != nullptr,
@@ -108,7 +108,10 @@ Status generate(linnet_session& handle, std::span<const Token> tokens, const Cha
                 .prefill_seconds = result.prefill_seconds,
                 .decode_seconds = result.decode_seconds,
                 .dropped_tokens = result.dropped_tokens,
-                .dropped_messages = chat ? chat->messages_in(result.dropped_tokens) : 0},
+                .dropped_messages = chat ? chat->messages_in(result.dropped_tokens) : 0,
+                .decode_passes = static_cast<uint32_t>(result.speculation.passes),
+                .drafted_tokens = static_cast<uint32_t>(result.speculation.drafted),
+                .accepted_tokens = static_cast<uint32_t>(result.speculation.accepted)},
                out);
   return {};
 }

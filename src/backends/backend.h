@@ -16,6 +16,7 @@ struct Batch {
   float* arena = nullptr;          // Plan::arena_floats_per_token() floats for each token.
   // An encoder's batch is whole texts, end to end. This is the row after each.
   std::span<const uint32_t> text_ends;
+  bool is_trial = false;  // All but its first token are guesses, which take_back() may undo.
 
   size_t rows() const { return tokens.size(); }
   size_t text_start(size_t text) const { return text > 0 ? text_ends[text - 1] : 0; }
@@ -35,10 +36,14 @@ class Backend {
   // The head, for `count` of the batch's output rows: [count][vocabulary] floats.
   virtual void logits(const Batch& batch, size_t first_row, size_t count, float* out) = 0;
 
-  // The head in two stages, if it has a screen. The first reads 2 bits of each weight, and gives one row's
-  // logits roughly. The second turns some of those into exactly what logits() gives.
-  virtual void screen_logits(const Batch& batch, size_t row, float* out) = 0;
-  virtual void refine_logits(std::span<const Token> tokens, float* logits) = 0;
+  // The head in two stages, if it has a screen. The first reads 2 bits of each weight, and gives the logits
+  // of the batch's output rows roughly. The second turns some of one output's into exactly what logits()
+  // gives.
+  virtual void screen_logits(const Batch& batch, float* out) = 0;
+  virtual void refine_logits(size_t output, std::span<const Token> tokens, float* logits) = 0;
+
+  // Leaves the recurrent state as if the last trial had been only `kept`, which is its start.
+  virtual void take_back(const Batch& kept) = 0;
 
   // An encoder's last operation: [text][width] floats.
   virtual void pool(const Batch& batch, float* out) = 0;

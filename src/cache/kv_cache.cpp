@@ -116,21 +116,21 @@ void KvCache::own_last_tile() {
 
 size_t KvCache::prepare(size_t count) {
   const size_t first = extent_.end, end = std::min(first + count, states_.pass(extent_));
-  writing_ = true;
   own_last_tile();
-  if (end <= round_up(first, kTileTokens)) return end - first;
+  if (end <= round_up(first, kTileTokens)) return writing_ = end - first;
   // The rest of one tile always fits. Marks come before a longer batch.
   Goal goal = with_most_marks(std::min(end, tile_start(first) + kTileTokens), holds());
   while (goal.end < end && affords({std::min(end, goal.end + kTileTokens), goal.marks}, holds()))
     goal.end = std::min(end, goal.end + kTileTokens);
   reach(goal);
-  return goal.end - first;
+  return writing_ = goal.end - first;
 }
 
 void KvCache::commit(size_t count) {
-  writing_ = false;
+  const bool whole = std::exchange(writing_, 0) == count;
   extent_.end += count;
-  if (count == 0) go_back(states_.exist() ? resumable_end(extent_.end) : extent_.end);
+  if (count == 0) return go_back(states_.exist() ? resumable_end(extent_.end) : extent_.end);
+  if (!whole) give_back_unwritten();
 }
 
 template <typename Has>

@@ -37,8 +37,9 @@ class KvCache {
   float* state() const { return reinterpret_cast<float*>(states_.live().data()); }
 
   // Makes the slots of some of the next `count` tokens writable, and returns how many: at least one.
-  // The sequence must stay within the context. commit() says how many were then written: all or none. A
-  // batch that was given up has spoilt any recurrent state, so the cache then goes back to a snapshot.
+  // The sequence must stay within the context. commit() says how many of them stay. If none does, the batch
+  // was given up and has spoilt any recurrent state, so the cache goes back to a snapshot. If only some do,
+  // the caller has brought that state back to the last of them.
   size_t prepare(size_t count);
   void commit(size_t count);
 
@@ -100,7 +101,7 @@ class KvCache {
   std::vector<Table> tables_;  // For each band.
   States states_;
   Extent extent_;
-  bool writing_ = false;
+  size_t writing_ = 0;  // Slots that are prepared and not yet committed.
 };
 
 }  // namespace linnet

@@ -1,6 +1,8 @@
 // The only file that includes CLI11, which is slow to compile.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -146,6 +148,21 @@ void declare_budget(Arguments& add, RuntimeOptions& options) {
            "Read weights that do not fit again for each token; slow");
 }
 
+void declare_speculation(Arguments& add, RuntimeOptions& options) {
+  options.speculation = LINNET_SPECULATE_AUTO;
+  add.value("--speculate", "auto|off|lookup|draft",
+            "How tokens are guessed ahead; it never changes the answer (default: auto)",
+            [&options](const std::string& text) {
+              constexpr std::array kModes = {"auto", "off", "lookup", "draft"};  // As the C API numbers them.
+              options.speculation = std::ranges::find(kModes, text) - kModes.begin();
+              if (options.speculation == kModes.size())
+                throw CLI::ValidationError(concat("expected auto, off, lookup or draft, not \"", text, '"'));
+            });
+  add.word("--draft", "MODEL", options.draft, "A smaller model with the same vocabulary, to guess with");
+  add.number("--draft-depth", options.draft_depth, "Guesses in each pass, even at a loss (0: as many as pay)",
+             0, 7);
+}
+
 void declare_context(Arguments& add, RuntimeOptions& options, const char* help) {
   add.number("--context", options.context, help, 0, kMaxCount);
   add.either("--overflow", "error", "roll", options.rolls,
@@ -185,6 +202,7 @@ void declare(Arguments& add, RunOptions& options) {
   declare_budget(add, options.runtime);
   declare_runtime(add, options.runtime);
   declare_adapter(add, options.runtime);
+  declare_speculation(add, options.runtime);
   add.flag("--verbose", options.verbose, "Report speed and memory after each answer");
   CLI::Option* json = add.json(options.json);
   add.number("--logprobs", options.sampling.logprobs, "Add log-probabilities, with the N likeliest", 0, 64)
@@ -301,6 +319,21 @@ void declare(Arguments& add, BenchOptions& options) {
   add.json(options.json);
 }
 
+void declare(Arguments& add, BenchSpeculationOptions& options) {
+  add.positional("MODEL", options.model, kModelHelp);
+  add.word("--prompts", "FILE", options.prompts, "JSON Lines of prompts, each with an optional category")
+      ->required();
+  add.number("--repeat", options.repeat, "Pairs of runs for each prompt (default: 1)", 1, 1000);
+  declare_speculation(add, options.runtime);
+  declare_sampling(add, options.sampling);
+  declare_context(add, options.runtime, kContextHelp);
+  declare_budget(add, options.runtime);
+  declare_runtime(add, options.runtime);
+  declare_adapter(add, options.runtime);
+  add.json(options.json);
+  add.app().footer("By default, answers are greedy and have up to 128 tokens, and the seed is 1.");
+}
+
 void declare(Arguments& add, FitOptions& options) {
   add.positional(
       "MODEL", options.model,
@@ -309,6 +342,7 @@ void declare(Arguments& add, FitOptions& options) {
   declare_context(add, options.runtime, kContextHelp);
   declare_budget(add, options.runtime);
   declare_runtime(add, options.runtime);
+  declare_speculation(add, options.runtime);
   add.json(options.json);
 }
 
@@ -337,6 +371,8 @@ Result<Command> parse_arguments(int count, const char* const* arguments) {
   add_command<EmbedCommandOptions>(app, chosen, "embed", "Print a vector for each line of standard input");
   add_command<EvalOptions>(app, chosen, "eval", "Score a text or your own tasks, beside a reference");
   add_command<BenchOptions>(app, chosen, "bench", "Measure prefill and decode speed");
+  add_command<BenchSpeculationOptions>(app, chosen, "bench-speculation",
+                                       "Find out whether speculation pays on your prompts");
   add_command<FitOptions>(app, chosen, "fit",
                           "Say what memory a model needs, before loading or downloading it");
   app.footer(

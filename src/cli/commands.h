@@ -19,6 +19,7 @@ Status execute(const TokenizeOptions& options);
 Status execute(const EmbedCommandOptions& options);
 Status execute(const EvalOptions& options);
 Status execute(const BenchOptions& options);
+Status execute(const BenchSpeculationOptions& options);
 Status execute(const FitOptions& options);
 
 }  // namespace linnet::cli

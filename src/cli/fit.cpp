@@ -30,6 +30,7 @@ Status print_fit(const linnet_memory_use& use, double bandwidth, bool estimated,
                        {"budget_bytes", use.budget_bytes},
                        {"weight_bytes", use.weight_bytes},
                        {"work_bytes", use.work_bytes},
+                       {"draft_bytes", use.draft_bytes},
                        {"bytes_per_token", use.bytes_per_token},
                        {"bandwidth_gbps", bandwidth / 1e9},
                        {"decode_tps_limit", at_first},
@@ -41,21 +42,24 @@ Status print_fit(const linnet_memory_use& use, double bandwidth, bool estimated,
       "peak memory      {} of a budget of {}\n"
       "  weights        {}{}\n"
       "  cache          {}\n"
-      "  all the rest   {}\n"
+      "  all the rest   {}{}\n"
       "longest context  {} tokens\n"
       "read per token   {} of weights, and the cache as it fills\n"
       "decode           at most {:.1f} tokens/s, and {:.1f} when full, at the {:.1f} GB/s measured here\n",
       use.context, use.cache, format_bytes(use.peak_bytes), format_bytes(use.budget_bytes),
       format_bytes(use.weight_bytes), estimated ? ", estimated from the source" : "",
       format_bytes(use.cache_bytes), format_bytes(use.peak_bytes - use.weight_bytes - use.cache_bytes),
+      use.draft_bytes ? concat(", of which ", format_bytes(use.draft_bytes), " is the drafter's") : "",
       use.longest_context, format_bytes(use.bytes_per_token), at_first, when_full, bandwidth / 1e9));
 }
 
 }  // namespace
 
-Status execute(const FitOptions& options) {
+Status execute(const FitOptions& given) {
+  FitOptions options = given;
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const EngineHandle engine, create_engine(options.runtime));
+  LINNET_ASSIGN(const ModelHandle draft, open_draft(home, engine.get(), options.runtime));
   linnet_memory_use use = {.size = sizeof use};
   const std::optional<Path> path = options.weights.empty() || means_model_file(options.model)
                                        ? compiled_model(home, options.model)

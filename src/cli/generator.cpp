@@ -114,10 +114,11 @@ std::string Generator::statistics(const Answer& answer) const {
   return fmt::format(
       "prompt:  {} tokens ({} cached), {:.1f} tokens/s, first token after {:.0f} ms\n"
       "answer:  {} tokens, {:.1f} tokens/s\n"
+      "guesses: {} of {} right, {:.2f} tokens a pass\n"
       "context: {} of {} tokens; peak memory {}",
       result.prompt_tokens, result.cached_tokens, prefill_speed(result), 1000 * answer.first_token_seconds,
-      result.generated_tokens, decode_speed(result),
-      std::min(result.prompt_tokens + result.generated_tokens, context()), context(),
+      result.generated_tokens, decode_speed(result), result.accepted_tokens, result.drafted_tokens,
+      tokens_per_pass(result), std::min(result.prompt_tokens + result.generated_tokens, context()), context(),
       format_bytes(peak_resident_bytes()));
 }
 

@@ -97,6 +97,14 @@ Result<ModelHandle> open_model(const Home& home, linnet_engine* engine, const Pa
   return model;
 }
 
+Result<ModelHandle> open_draft(const Home& home, linnet_engine* engine, RuntimeOptions& options) {
+  if (options.draft.empty()) return ModelHandle();
+  LINNET_ASSIGN(const Path path, within("--draft", find_model(home, options.draft)));
+  LINNET_ASSIGN(ModelHandle draft, within("--draft", open_model(home, engine, path)));
+  options.draft_model = draft.get();
+  return draft;
+}
+
 Result<AdapterHandle> open_adapter(linnet_model* model, const Path& path) {
   if (path.empty()) return AdapterHandle();
   if (is_folder(path)) {

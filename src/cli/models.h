@@ -19,6 +19,9 @@ Result<Path> find_model(const Home& home, const std::string& name);
 
 // Skips hashing if the home holds a receipt for the file, and leaves one there.
 Result<ModelHandle> open_model(const Home& home, linnet_engine* engine, const Path& path);
+// The installed or compiled model that `options.draft` names, which `options` then borrows. Null if there is
+// none.
+Result<ModelHandle> open_draft(const Home& home, linnet_engine* engine, RuntimeOptions& options);
 // Null if `path` is empty.
 Result<AdapterHandle> open_adapter(linnet_model* model, const Path& path);
 

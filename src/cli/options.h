@@ -17,6 +17,9 @@ struct RuntimeOptions {
   std::string kernels, cache, lora;
   std::optional<uint64_t> memory;
   bool float_activations = false, whole_head = false, rolls = false, stream_weights = false;
+  uint32_t speculation = LINNET_SPECULATE_OFF, draft_depth = 0;
+  std::string draft;
+  const linnet_model* draft_model = nullptr;  // Borrowed; set by open_draft.
 };
 
 // An absent value leaves the model's own default.
@@ -91,6 +94,14 @@ struct BenchOptions {
   RuntimeOptions runtime;
 };
 
+struct BenchSpeculationOptions {
+  std::string model, prompts;
+  uint32_t repeat = 1;
+  bool json = false;
+  SamplingOptions sampling = {.max_tokens = 128, .temperature = 0, .seed = 1};
+  RuntimeOptions runtime;
+};
+
 struct FitOptions {
   std::string model, weights;
   bool json = false;
@@ -102,8 +113,8 @@ struct PrintOptions {
   std::string text;
 };
 
-using Command =
-    std::variant<RunOptions, CompileCommandOptions, ShowOptions, VerifyOptions, SignOptions, KeysOptions,
-                 TokenizeOptions, EmbedCommandOptions, EvalOptions, BenchOptions, FitOptions, PrintOptions>;
+using Command = std::variant<RunOptions, CompileCommandOptions, ShowOptions, VerifyOptions, SignOptions,
+                             KeysOptions, TokenizeOptions, EmbedCommandOptions, EvalOptions, BenchOptions,
+                             BenchSpeculationOptions, FitOptions, PrintOptions>;
 
 }  // namespace linnet::cli

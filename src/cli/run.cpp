@@ -66,6 +66,9 @@ Json answer_to_json(const Answer& answer) {
           {"ttft_ms", 1000 * answer.first_token_seconds},
           {"prefill_tps", prefill_speed(answer.result)},
           {"decode_tps", decode_speed(answer.result)},
+          {"drafted_tokens", answer.result.drafted_tokens},
+          {"accepted_tokens", answer.result.accepted_tokens},
+          {"tokens_per_pass", tokens_per_pass(answer.result)},
           {"peak_rss_bytes", peak_resident_bytes()},
           {"backend", "cpu"}};
 }
@@ -98,13 +101,19 @@ Status answer_once(const Generator& generator, Conversation& conversation, const
 
 }  // namespace
 
-Status execute(const RunOptions& options) {
+Status execute(const RunOptions& given) {
+  RunOptions options = given;
   // What is quick to refuse comes before an installation, which can take minutes.
   LINNET_ASSIGN(const std::optional<std::string> prompt, read_prompt(options));
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const EngineHandle engine,
                 create_engine(options.runtime, options.verbose, prompt ? std::string_view(*prompt) : ""));
   if (!options.session.empty()) LINNET_TRY(AtomicFile::create(options.session));
+  if (std::string& name = options.runtime.draft; !name.empty()) {
+    LINNET_ASSIGN(name, within("--draft", find_or_install_model(home, engine.get(), name,
+                                                                {.threads = given.runtime.threads})));
+  }
+  LINNET_ASSIGN(const ModelHandle draft, open_draft(home, engine.get(), options.runtime));
   LINNET_ASSIGN(const Path path, find_or_install_model(home, engine.get(), options.model, options.runtime));
 
   const Stopwatch loading;

@@ -62,7 +62,10 @@ linnet_session_options session_settings(const RuntimeOptions& options) {
           .float_activations = options.float_activations,
           .whole_head = options.whole_head,
           .overflow = options.rolls ? LINNET_OVERFLOW_ROLL : LINNET_OVERFLOW_ERROR,
-          .cache = name_or_default(options.cache)};
+          .cache = name_or_default(options.cache),
+          .speculation = options.speculation,
+          .draft_depth = options.draft_depth,
+          .draft = options.draft_model};
 }
 
 Result<linnet_memory_use> fit_model(linnet_engine* engine, const Path& path, const RuntimeOptions& options) {
@@ -98,6 +101,10 @@ double prefill_speed(const linnet_generate_result& result) {
 
 double decode_speed(const linnet_generate_result& result) {
   return per_second(result.decode_steps, result.decode_seconds);
+}
+
+double tokens_per_pass(const linnet_generate_result& result) {
+  return result.decode_passes > 0 ? static_cast<double>(result.decode_steps) / result.decode_passes : 1;
 }
 
 }  // namespace linnet::cli

@@ -51,5 +51,6 @@ Result<Tokens> tokenize(const linnet_model* model, std::string_view text, uint32
 
 double prefill_speed(const linnet_generate_result& result);
 double decode_speed(const linnet_generate_result& result);
+double tokens_per_pass(const linnet_generate_result& result);
 
 }  // namespace linnet::cli

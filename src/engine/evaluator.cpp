@@ -30,7 +30,7 @@ Result<std::pair<Fit, Budget::Claim>> claim_session(const Model& model, const Se
                               model.residency().footprint(), true};
   LINNET_ASSIGN(Fit fit, fit_session(engine, request, options));
   // Every claim is made under the lock, so what fitted still does.
-  Budget::Claim claim = engine.budget().claim(fit.cache_bytes + fit.work_bytes).value();
+  Budget::Claim claim = engine.budget().claim(fit.session_bytes()).value();
   return std::pair(std::move(fit), std::move(claim));
 }
 
@@ -56,9 +56,20 @@ Result<std::unique_ptr<Evaluator>> Evaluator::create(const Model& model, const S
     return claim_session(model, options);
   }();
   LINNET_TRY(claimed);
-  auto made = std::make_unique<Evaluator>(model, std::move(claimed->first), std::move(claimed->second));
+  log_fit(model, claimed->first);
+  if (claimed->first.options.speculation != options.speculation)
+    engine.log(LogLevel::kWarning, "memory is short, so speculation is off");
+  return build(model, std::move(claimed->first), std::move(claimed->second));
+}
+
+Result<std::unique_ptr<Evaluator>> Evaluator::create_for_draft(const Fit& session) {
+  return build(*session.options.draft, fit_of_draft(session), {});
+}
+
+Result<std::unique_ptr<Evaluator>> Evaluator::build(const Model& model, Fit chosen, Budget::Claim claim) {
+  Engine& engine = model.engine();
+  auto made = std::make_unique<Evaluator>(model, std::move(chosen), std::move(claim));
   const Fit& fit = made->fit_;
-  log_fit(model, fit);
   LINNET_ASSIGN(made->backend_, make_cpu_backend({model.container().program(), engine.kernels(),
                                                   engine.pool(), fit.cpu_options()}));
   LINNET_ASSIGN(made->arena_, Mapping::anonymous(fit.options.batch * model.plan().arena_floats_per_token() *
@@ -159,45 +170,102 @@ void Evaluator::follow_length() {
   if (std::exchange(long_sequence_, is_long()) != is_long()) cache_->rewind(0);
 }
 
-template <typename ReadHead>
-bool Evaluator::run_batches(size_t outputs, const std::atomic<bool>& cancelled, const ReadHead& read_head) {
-  const size_t size = sequence_.size(), first_output = size - outputs;
-  for (size_t first = cache_->length(); first < size; first = cache_->length()) {
-    if (cancelled.load(std::memory_order_relaxed)) return false;
-    auto locked = lock();
-    const size_t end = first + cache_->prepare(std::min(fit_.options.batch, size - first));
-    locked.unlock();
-    const Batch batch = {.tokens = sequence_.tokens().subspan(first, end - first),
-                         .outputs = end - std::clamp(first_output, first, end),
-                         .long_sequence = long_sequence_,
-                         .cache = cache_.get(),
-                         .arena = reinterpret_cast<float*>(arena_.data())};
-    // Giving up costs a recurrent model all since its last snapshot, so a short batch is finished.
-    const bool may_give_up = !cache_->states().exist() || batch.rows() > kSweepTokens;
-    size_t op = 0;
-    for (; op + 1 < plan_.ops.size() && !(may_give_up && cancelled.load(std::memory_order_relaxed)); ++op) {
-      backend_->run(batch, op, op + 1);
-      model_.residency().unload_streamed();
+Batch Evaluator::begin_batch(std::span<const Token> tokens) {
+  const auto locked = lock();
+  return {.tokens = tokens.first(cache_->prepare(std::min(fit_.options.batch, tokens.size()))),
+          .long_sequence = long_sequence_,
+          .cache = cache_.get(),
+          .arena = reinterpret_cast<float*>(arena_.data())};
+}
+
+bool Evaluator::run_batch(const Batch& batch, Logits logits, const std::atomic<bool>& cancelled) {
+  // Giving up costs a recurrent model all since its last snapshot, so a short batch is finished.
+  const bool may_give_up = !cache_->states().exist() || batch.rows() > kSweepTokens;
+  for (size_t op = 0; op + 1 < plan_.ops.size(); ++op) {
+    if (may_give_up && cancelled.load(std::memory_order_relaxed)) {
+      commit(0);
+      return false;
     }
-    const bool whole = op + 1 == plan_.ops.size();
-    if (whole && batch.outputs > 0) read_head(batch);
-    locked.lock();
-    cache_->commit(whole ? end - first : 0);
-    if (!whole) return false;
+    backend_->run(batch, op, op + 1);
+    model_.residency().unload_streamed();
+  }
+  if (batch.outputs == 0) return true;
+  if (logits.screened) {
+    backend_->screen_logits(batch, logits.values);
+  } else {
+    backend_->logits(batch, batch.rows() - batch.outputs, batch.outputs, logits.values);
   }
   return true;
 }
 
-bool Evaluator::advance(size_t outputs, float* logits, const std::atomic<bool>& cancelled) {
-  return run_batches(outputs, cancelled, [&](const Batch& batch) {
-    backend_->logits(batch, batch.rows() - batch.outputs, batch.outputs, logits);
-    logits += batch.outputs * plan_.vocabulary();
-  });
+void Evaluator::commit(size_t rows) {
+  const auto locked = lock();
+  cache_->commit(rows);
 }
 
-bool Evaluator::advance_to_screen(float* logits, const std::atomic<bool>& cancelled) {
-  return run_batches(1, cancelled,
-                     [&](const Batch& batch) { backend_->screen_logits(batch, batch.rows() - 1, logits); });
+bool Evaluator::advance(size_t outputs, Logits logits, const std::atomic<bool>& cancelled) {
+  const size_t size = sequence_.size(), first_output = size - outputs;
+  for (size_t first = cache_->length(); first < size; first = cache_->length()) {
+    if (cancelled.load(std::memory_order_relaxed)) return false;
+    Batch batch = begin_batch(sequence_.tokens().subspan(first));
+    const size_t end = first + batch.rows();
+    batch.outputs = end - std::clamp(first_output, first, end);
+    if (!run_batch(batch, logits, cancelled)) return false;
+    commit(batch.rows());
+    logits.values += batch.outputs * plan_.vocabulary();
+  }
+  return true;
+}
+
+size_t Evaluator::room() const {
+  size_t most = fit_.options.context - sequence_.size();
+  // A pass into the next tile frees old pages late. After rolling, what is kept decides what is read afresh.
+  if (fit_.options.rolls) most = std::min(most, kTileTokens - 1 - cache_->extent().end % kTileTokens);
+  const size_t length = sequence_.size() + sequence_.dropped().total();
+  if (!plan_.long_after || length > *plan_.long_after) return most;
+  return std::min<size_t>(most, *plan_.long_after - length);
+}
+
+size_t Evaluator::try_out(std::span<const Token> tokens, Logits logits, const std::atomic<bool>& cancelled) {
+  trial_ = begin_batch(tokens);
+  trial_.outputs = trial_.rows();
+  trial_.is_trial = trial_.rows() > 1;
+  return run_batch(trial_, logits, cancelled) ? trial_.rows() : 0;
+}
+
+void Evaluator::settle(size_t rows) {
+  if (rows < trial_.rows()) {
+    Batch kept = trial_;
+    kept.tokens = kept.tokens.first(rows);
+    kept.outputs = 0;
+    kept.is_trial = false;
+    backend_->take_back(kept);
+  }
+  commit(rows);
+}
+
+std::optional<size_t> Evaluator::follow(const Sequence& leader, std::span<const Token> text) {
+  const auto locked = lock();
+  model_.residency().prepare();
+  const std::span<const Token> held = sequence_.tokens();
+  const size_t keep = leader.dropped().after, total = leader.dropped().total();
+  const size_t gone = total - std::min(total, sequence_.dropped().total());
+  size_t shared = common_start(text, held);
+  const Extent& extent = cache_->extent();
+  if (gone > 0 && shared >= keep && keep + gone < held.size() &&
+      (extent.gap() == 0 || extent.gap_first == keep)) {
+    shared = keep + common_start(text.subspan(keep), held.subspan(keep + gone));
+    cache_->drop(keep, gone);
+  }
+  cache_->rewind(std::min(shared, text.size() - 1));
+  sequence_.restore(text, leader.dropped());
+  follow_length();
+  if (text.size() - cache_->length() > kTileTokens) borrow_prefix(leader.size() - 1);
+  cache_->mark({leader.size(), leader.size(), leader.size(), leader.size()});
+  // A cache can always go back within its last tile.
+  const auto tile_at = [&](size_t length) { return extent.end_at_length(length) / kTileTokens; };
+  if (tile_at(text.size()) != tile_at(leader.size())) return std::nullopt;
+  return text.size() - cache_->length();
 }
 
 void Evaluator::erase_unused_slots() {

@@ -24,8 +24,17 @@ class Evaluator {
     Evaluator& evaluator_;
   };
 
+  // Where a pass writes: [outputs][vocabulary]. After the screen they are rough, and refine() makes some
+  // exact.
+  struct Logits {
+    float* values = nullptr;
+    bool screened = false;
+  };
+
   // The model must outlive it.
   static Result<std::unique_ptr<Evaluator>> create(const Model& model, const SessionOptions& options);
+  // For the draft model of a session whose evaluator has claimed the memory.
+  static Result<std::unique_ptr<Evaluator>> create_for_draft(const Fit& session);
   Evaluator(const Model& model, Fit fit, Budget::Claim claim);
   Evaluator(const Evaluator&) = delete;
   ~Evaluator();
@@ -48,10 +57,25 @@ class Evaluator {
 
   // Evaluates the rest of the sequence, and writes the logits of its last `outputs` tokens.
   // False if `cancelled` was set, which is looked at between operations.
-  bool advance(size_t outputs, float* logits, const std::atomic<bool>& cancelled);
-  // The same for the last token alone, with only the head's screen. refine() then makes some logits exact.
-  bool advance_to_screen(float* logits, const std::atomic<bool>& cancelled);
-  void refine(std::span<const Token> tokens, float* logits) { backend_->refine_logits(tokens, logits); }
+  bool advance(size_t outputs, Logits logits, const std::atomic<bool>& cancelled);
+  void refine(size_t output, std::span<const Token> tokens, float* logits) {
+    backend_->refine_logits(output, tokens, logits);
+  }
+
+  bool lacks_one_token() const { return cache_->length() + 1 == sequence_.size(); }
+  // How many tokens could be appended with no change to what the cache holds.
+  size_t room() const;
+  // Evaluates the one token that the cache lacks and some of the guesses after it, which together are
+  // `tokens`. Returns how many rows have logits: 0 if cancelled, and otherwise settle() must follow. Until
+  // then the tokens must last, and only right guesses may be appended.
+  size_t try_out(std::span<const Token> tokens, Logits logits, const std::atomic<bool>& cancelled);
+  // Keeps the trial's first `rows`, which is not 0.
+  void settle(size_t rows);
+
+  // For a drafter: takes on `text`, which is another's sequence and some guesses, and keeps what it can of
+  // the cache, even if the other has rolled. Returns how many tokens are left to evaluate, or nothing if the
+  // guesses among them could not be undone cheaply.
+  std::optional<size_t> follow(const Sequence& leader, std::span<const Token> text);
 
   // For saved sessions. The cache's pages are filled in between the last two; see KvCache::restore.
   void erase_unused_slots();
@@ -67,9 +91,12 @@ class Evaluator {
   bool is_long() const;
   void follow_length();
   void borrow_prefix(size_t most);
-  // Calls read_head(batch) for each batch that has outputs.
-  template <typename ReadHead>
-  bool run_batches(size_t outputs, const std::atomic<bool>& cancelled, const ReadHead& read_head);
+  static Result<std::unique_ptr<Evaluator>> build(const Model& model, Fit chosen, Budget::Claim claim);
+  // Prepares the cache for as many of the tokens as one pass can take.
+  Batch begin_batch(std::span<const Token> tokens);
+  // False if it gave up.
+  bool run_batch(const Batch& batch, Logits logits, const std::atomic<bool>& cancelled);
+  void commit(size_t rows);
 
   const Model& model_;
   const Plan& plan_;
@@ -79,6 +106,7 @@ class Evaluator {
   std::unique_ptr<Backend> backend_;
   Mapping arena_;
   Sequence sequence_;
+  Batch trial_;
   bool long_sequence_ = false, in_use_ = false;
 };
 

@@ -16,10 +16,44 @@ constexpr size_t kDefaultBatch = 256, kMaxBatch = 4096;
 constexpr const char* kAutomaticCaches[] = {"q8", "k4v4", "k4v3", "k3v3", "k3v2", "k2v2"};
 constexpr size_t kMildCaches = 3;
 
-// The logits, and the sampler's copies and lists.
-constexpr uint64_t kBytesPerVocabularyToken = 28;
+// The sampler's copies and lists.
+constexpr uint64_t kBytesPerVocabularyToken = 24;
 // The sequence and its page tables, and rendering and tokenising a prompt that fills the context.
 constexpr uint64_t kRequestBytes = uint64_t{512} << 10, kBytesPerContextToken = 128;
+
+Fit with_session_bytes(Engine& engine, const Program& program, Fit fit) {
+  const Plan& plan = program.plan;
+  const SessionOptions& options = fit.options;
+  fit.cache_bytes = fit.paging(plan).bytes();
+  fit.work_bytes = cpu_backend_bytes({program, engine.kernels(), engine.pool(), fit.cpu_options()}) +
+                   options.batch * plan.arena_floats_per_token() * sizeof(float) +
+                   plan.vocabulary() * (kBytesPerVocabularyToken + options.trial_rows() * sizeof(float)) +
+                   kRequestBytes + options.context * kBytesPerContextToken;
+  if (options.draft) fit.draft_bytes = fit_of_draft(fit).session_bytes();
+  return fit;
+}
+
+Status check_speculation(const Engine& engine, const SessionOptions& asked) {
+  if (asked.draft_depth > kMaxGuesses)
+    return fail(ErrorCode::kLimit, "a draft depth of ", asked.draft_depth, " is past the limit of ",
+                kMaxGuesses);
+  const bool is_off = asked.speculation == Speculation::kOff;
+  if (asked.draft_depth > 0 && is_off)
+    return fail(ErrorCode::kInvalidArgument, "a draft depth was given, but speculation is off");
+  if (asked.batch == 1 && (asked.draft || asked.draft_depth > 0))
+    return fail(ErrorCode::kInvalidArgument, "a batch of 1 token has no room for guesses");
+  if (!asked.draft) {
+    if (asked.speculation != Speculation::kDraft) return {};
+    return fail(ErrorCode::kInvalidArgument, "speculation is set to draft, but no draft model was given");
+  }
+  if (is_off || asked.speculation == Speculation::kLookup)
+    return fail(ErrorCode::kInvalidArgument, "a draft model was given, but speculation is ",
+                is_off ? "off" : "set to lookup");
+  if (&asked.draft->engine() != &engine)
+    return fail(ErrorCode::kInvalidArgument, "the draft model was opened on another engine");
+  if (!asked.draft->plan().is_encoder()) return {};
+  return fail(ErrorCode::kUnsupported, "the draft model makes embeddings, and cannot generate text");
+}
 
 class Fitter {
  public:
@@ -64,12 +98,7 @@ class Fitter {
     fit.options.batch = std::min(batch, context);
     fit.other_bytes = other_bytes_;
     fit.weight_bytes = model_.footprint.least_bytes;
-    fit.cache_bytes = fit.paging(plan()).bytes();
-    fit.work_bytes =
-        cpu_backend_bytes({model_.program, engine_.kernels(), engine_.pool(), fit.cpu_options()}) +
-        fit.options.batch * plan().arena_floats_per_token() * sizeof(float) +
-        plan().vocabulary() * kBytesPerVocabularyToken + kRequestBytes + context * kBytesPerContextToken;
-    return fit;
+    return with_session_bytes(engine_, model_.program, std::move(fit));
   }
 
   // A batch of one tile costs prefill about a tenth, and saves three quarters of the activations.
@@ -105,12 +134,16 @@ class Fitter {
       return fits(leanest_if_need_be(*parse_cache_types(name, types.size()), context));
     });
     if (smaller != std::end(kAutomaticCaches)) ways += concat(", or the ", *smaller, " cache");
+    if (asked_.draft) ways += ", or perhaps no draft model";
     if (longest == 0) ways += ", or a smaller model";
     if (longest == 0 && !engine_.streams_weights()) ways += "; or let the weights be streamed, which is slow";
     return fail(ErrorCode::kOutOfMemory, name_budget(engine_), " is too small: a context of ", context,
                 " tokens with the ", name_of_cache_types(types), " cache needs ",
                 format_bytes(fit.peak_bytes()), " (weights ", format_bytes(fit.weight_bytes), ", cache ",
                 format_bytes(fit.cache_bytes), ", working memory ", format_bytes(fit.work_bytes),
+                fit.draft_bytes
+                    ? concat(", the drafter's cache and working memory ", format_bytes(fit.draft_bytes))
+                    : "",
                 ", already in use ", format_bytes(fit.other_bytes), "). What would fit: ", ways);
   }
 
@@ -123,8 +156,24 @@ class Fitter {
 }  // namespace
 
 CpuOptions Fit::cpu_options() const {
-  return {options.batch, options.context, options.float_activations, cache_types,
-          options.adapter ? &options.adapter->bound() : nullptr};
+  return {options.batch,
+          options.context,
+          options.float_activations,
+          cache_types,
+          options.adapter ? &options.adapter->bound() : nullptr,
+          options.trial_rows()};
+}
+
+Fit fit_of_draft(const Fit& session) {
+  const SessionOptions& options = session.options;
+  const Model& draft = *options.draft;
+  const CacheType type = session.cache_types.empty() ? kF16Cache : session.cache_types.back();
+  return with_session_bytes(draft.engine(), draft.container().program(),
+                            {{.context = options.context,
+                              .batch = std::min(options.batch, kTileTokens),
+                              .rolls = options.rolls,
+                              .speculation = Speculation::kOff},
+                             std::vector(draft.plan().caches.size(), type)});
 }
 
 Result<Fit> fit_session(Engine& engine, const FitRequest& model, const SessionOptions& asked) {
@@ -138,7 +187,12 @@ Result<Fit> fit_session(Engine& engine, const FitRequest& model, const SessionOp
     return fail(ErrorCode::kLimit, "a context of ", asked.context, " tokens is past this model's limit of ",
                 limit);
   }
-  return Fitter(engine, model, asked).choose();
+  LINNET_TRY(check_speculation(engine, asked));
+  Result<Fit> fit = Fitter(engine, model, asked).choose();
+  if (fit.ok() || asked.speculation != Speculation::kAuto || asked.draft || asked.draft_depth > 0) return fit;
+  SessionOptions plain = asked;
+  plain.speculation = Speculation::kOff;
+  return Fitter(engine, model, plain).choose();
 }
 
 std::string name_budget(const Engine& engine) {

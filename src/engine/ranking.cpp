@@ -48,14 +48,18 @@ Result<std::span<const Token>> Ranking::shortlist(std::span<const float> logits,
   return at_least(logits, threshold);
 }
 
-std::span<const TokenValue> Ranking::best(std::span<const float> logits, std::span<const Token> tokens,
-                                          size_t count) {
+std::span<TokenValue> Ranking::with_logits(std::span<const float> logits, std::span<const Token> tokens) {
   size_t finite = 0;
   for (const Token token : tokens) {
     if (std::isfinite(logits[token])) ranked_[finite++] = {token, logits[token]};
   }
-  const std::span ranked(ranked_.data(), finite);
-  count = std::min(count, finite);
+  return {ranked_.data(), finite};
+}
+
+std::span<TokenValue> Ranking::best(std::span<const float> logits, std::span<const Token> tokens,
+                                    size_t count) {
+  const std::span ranked = with_logits(logits, tokens);
+  count = std::min(count, ranked.size());
   std::ranges::partial_sort(ranked, ranked.begin() + count, [](TokenValue a, TokenValue b) {
     return a.value > b.value || (a.value == b.value && a.token < b.token);
   });

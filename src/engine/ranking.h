@@ -29,8 +29,9 @@ class Ranking {
   // The best `count` tokens and about a third as many more, by id. Fails as largest() does.
   Result<std::span<const Token>> shortlist(std::span<const float> logits, size_t count);
   // The best `count` of `tokens`, best first. A tie goes to the lower id.
-  std::span<const TokenValue> best(std::span<const float> logits, std::span<const Token> tokens,
-                                   size_t count);
+  std::span<TokenValue> best(std::span<const float> logits, std::span<const Token> tokens, size_t count);
+  // Those of `tokens` whose logits are finite, in the same order.
+  std::span<TokenValue> with_logits(std::span<const float> logits, std::span<const Token> tokens);
 
  private:
   Result<float> lower_bound(std::span<const float> logits, size_t rank);

@@ -12,7 +12,6 @@ namespace linnet {
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
-constexpr float kMinTemperature = 1e-6f;  // Anything colder is greedy, and would overflow.
 
 // The winner so far of a draw.
 class Draw {
@@ -65,15 +64,11 @@ Error all_banned() {
   return fail(ErrorCode::kInvalidArgument, "the logit bias bans every token");
 }
 
-Result<Token> draw_from(std::span<const TokenValue> ranked, const SamplingOptions& options, size_t position) {
+Result<Candidates> within_min_p(std::span<TokenValue> ranked, const SamplingOptions& options) {
   if (ranked.empty()) return all_banned();
-  if (ranked.size() == 1) return ranked[0].token;
-  const float threshold = min_p_threshold(ranked[0].value, options);
-  Draw draw(options, position, ranked[0].value);
-  for (const auto [token, logit] : ranked) {
-    if (logit >= threshold) draw.offer(token, logit);
-  }
-  return draw.winner();
+  const float largest = ranked[0].value, threshold = min_p_threshold(largest, options);
+  while (ranked.size() > 1 && ranked.back().value < threshold) ranked = ranked.first(ranked.size() - 1);
+  return Candidates{ranked, largest};
 }
 
 Status check_range(std::string_view name, float value, float least, float most) {
@@ -101,7 +96,21 @@ Status check_sampling(const SamplingOptions& options, size_t vocabulary) {
 }
 
 size_t tokens_that_matter(const SamplingOptions& options) {
-  return options.temperature < kMinTemperature ? 1 : options.top_k;
+  return options.is_greedy() ? 1 : options.top_k;
+}
+
+Token Candidates::draw(const SamplingOptions& options, size_t position) const {
+  if (tokens.size() == 1) return tokens[0].token;
+  Draw best(options, position, largest);
+  for (const auto [token, logit] : tokens) best.offer(token, logit);
+  return best.winner();
+}
+
+std::span<TokenValue> Candidates::into_probabilities(float temperature) const {
+  double sum = 0;
+  for (TokenValue& one : tokens) sum += one.value = std::exp((one.value - largest) / temperature);
+  for (TokenValue& one : tokens) one.value = static_cast<float>(one.value / sum);
+  return tokens;
 }
 
 Sampler::Sampler(const Kernels& kernels, size_t vocabulary, std::span<const Token> banned)
@@ -115,7 +124,9 @@ bool Sampler::adjusts(const SamplingOptions& options) const {
 void Sampler::adjust(std::span<float> logits, const SamplingOptions& options, std::span<const Token> sequence,
                      size_t answered) {
   for (const Token token : banned_) logits[token] = -kInfinity;
-  for (const auto [token, bias] : options.logit_bias) logits[token] += bias;
+  for (const auto [token, bias] : options.logit_bias) {
+    if (token < std::ssize(logits)) logits[token] += bias;  // A drafter may have fewer rows of padding.
+  }
   const auto for_each_distinct = [&](std::span<const Token> tokens, const auto& penalise) {
     for (const Token token : tokens) ++counts_[token];
     for (const Token token : tokens) {
@@ -138,8 +149,8 @@ void Sampler::adjust(std::span<float> logits, const SamplingOptions& options, st
 }
 
 // What top-p leaves of the whole vocabulary, best first.
-Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logits,
-                                                     const SamplingOptions& options) {
+Result<std::span<TokenValue>> Sampler::nucleus(std::span<const float> logits,
+                                               const SamplingOptions& options) {
   LINNET_ASSIGN(const float largest, ranking_.largest(logits));
   const double mass = kernels_.sum_exp(logits.data(), logits.size(), largest, 1 / options.temperature);
   for (size_t count = 64;; count *= 8) {
@@ -151,8 +162,8 @@ Result<std::span<const TokenValue>> Sampler::nucleus(std::span<const float> logi
   }
 }
 
-Result<Token> Sampler::choose_among(std::span<const Token> tokens, std::span<const float> logits,
-                                    const SamplingOptions& options, size_t position) {
+Result<Candidates> Sampler::candidates_among(std::span<const Token> tokens, std::span<const float> logits,
+                                             const SamplingOptions& options) {
   auto ranked = ranking_.best(logits, tokens, tokens_that_matter(options));
   if (ranked.size() > 1 && options.top_p < 1) {
     double mass = 0;
@@ -161,25 +172,22 @@ Result<Token> Sampler::choose_among(std::span<const Token> tokens, std::span<con
     ranked = ranked.first(
         std::min(ranked.size(), count_to_reach(ranked, mass * options.top_p, options.temperature)));
   }
-  return draw_from(ranked, options, position);
+  return within_min_p(ranked, options);
 }
 
-Result<Token> Sampler::choose(std::span<const float> logits, const SamplingOptions& options,
-                              size_t position) {
+Result<Candidates> Sampler::candidates(std::span<const float> logits, const SamplingOptions& options) {
   if (const size_t count = tokens_that_matter(options)) {
     LINNET_ASSIGN(const auto tokens, shortlist(logits, count));
-    return choose_among(tokens, logits, options, position);
+    return candidates_among(tokens, logits, options);
   }
   if (options.top_p < 1) {
     LINNET_ASSIGN(const auto ranked, nucleus(logits, options));
-    return draw_from(ranked, options, position);
+    return within_min_p(ranked, options);
   }
   LINNET_ASSIGN(const float largest, ranking_.largest(logits));
   if (largest == -kInfinity) return all_banned();
-  Draw draw(options, position, largest);
-  for (const Token token : ranking_.at_least(logits, min_p_threshold(largest, options)))
-    draw.offer(token, logits[token]);
-  return draw.winner();
+  const auto tokens = ranking_.at_least(logits, min_p_threshold(largest, options));
+  return Candidates{ranking_.with_logits(logits, tokens), largest};
 }
 
 Result<float> Sampler::log_probabilities(std::span<const float> logits, std::span<TokenValue>& top) {

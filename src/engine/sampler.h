@@ -15,6 +15,10 @@ struct SamplingOptions {
   float frequency_penalty = 0, presence_penalty = 0;
   uint64_t seed = 0;
   std::span<const TokenValue> logit_bias;
+  bool seed_was_given = true;  // If not, any text of the right distribution will do.
+
+  // Anything colder would overflow.
+  bool is_greedy() const { return temperature < 1e-6f; }
 };
 
 Status check_sampling(const SamplingOptions& options, size_t vocabulary);
@@ -22,10 +26,19 @@ Status check_sampling(const SamplingOptions& options, size_t vocabulary);
 // How many of the best tokens a choice depends on; 0 if it may be any of them.
 size_t tokens_that_matter(const SamplingOptions& options);
 
-// Chooses tokens, and allocates nothing.
-//
-// A draw adds Gumbel noise, keyed by seed, position and token, to each logit and takes the largest. So a
-// seed's text depends on no state, and not on how many candidates were looked at.
+// The tokens that truncation leaves, with their logits: at least one.
+struct Candidates {
+  std::span<TokenValue> tokens;
+  float largest;
+
+  // Adds Gumbel noise, keyed by seed, position and token, to each logit and takes the largest. So a seed's
+  // text depends on no state, and not on how many candidates were looked at.
+  Token draw(const SamplingOptions& options, size_t position) const;
+  // Writes probabilities over the logits, which uses the candidates up.
+  std::span<TokenValue> into_probabilities(float temperature) const;
+};
+
+// Finds the candidates for a draw, and allocates nothing. Each result lasts until the next call.
 class Sampler {
  public:
   // `banned` must outlive it.
@@ -36,21 +49,21 @@ class Sampler {
   // Applies bans, bias and penalties. The last `answered` tokens of `sequence` are the answer so far.
   void adjust(std::span<float> logits, const SamplingOptions& options, std::span<const Token> sequence,
               size_t answered);
-  Result<Token> choose(std::span<const float> logits, const SamplingOptions& options, size_t position);
+  Result<Candidates> candidates(std::span<const float> logits, const SamplingOptions& options);
 
-  // A choice in two steps, for options under which only some tokens matter. The shortlist has at least the
-  // best `count` tokens, and lasts until the next choice.
+  // The same in two steps, for options under which only some tokens matter. The shortlist has at least the
+  // best `count` tokens.
   Result<std::span<const Token>> shortlist(std::span<const float> logits, size_t count) {
     return ranking_.shortlist(logits, count);
   }
-  Result<Token> choose_among(std::span<const Token> tokens, std::span<const float> logits,
-                             const SamplingOptions& options, size_t position);
+  Result<Candidates> candidates_among(std::span<const Token> tokens, std::span<const float> logits,
+                                      const SamplingOptions& options);
 
   // Writes the log-probabilities of the likeliest tokens, and returns the logarithm of the softmax's divisor.
   Result<float> log_probabilities(std::span<const float> logits, std::span<TokenValue>& top);
 
  private:
-  Result<std::span<const TokenValue>> nucleus(std::span<const float> logits, const SamplingOptions& options);
+  Result<std::span<TokenValue>> nucleus(std::span<const float> logits, const SamplingOptions& options);
 
   const Kernels& kernels_;
   std::span<const Token> banned_;

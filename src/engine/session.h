@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "engine/evaluator.h"
+#include "engine/stepper.h"
 #include "text/text_stream.h"
 
 namespace linnet {
@@ -42,6 +42,7 @@ struct GenerateResult {
   size_t prompt_tokens = 0;   // Less those that were dropped before it was evaluated.
   size_t dropped_tokens = 0;  // By the end.
   double prefill_seconds = 0, decode_seconds = 0;
+  Stepper::Counts speculation;
 };
 
 // A conversation with a model, for one caller at a time. Allocates nothing once it is made.
@@ -49,7 +50,7 @@ class Session {
  public:
   static Result<std::unique_ptr<Session>> create(std::shared_ptr<const Model> model,
                                                  const SessionOptions& options);
-  Session(std::shared_ptr<const Model> model, std::unique_ptr<Evaluator> evaluator);
+  Session(std::shared_ptr<const Model> model, std::unique_ptr<Evaluator> evaluator, Drafters drafters);
 
   const Model& model() const { return *model_; }
   const Fit& fit() const { return evaluator_->fit(); }
@@ -69,20 +70,10 @@ class Session {
   Status logits(std::span<const Token> tokens, size_t rows, float* out, const std::atomic<bool>& cancelled);
 
  private:
-  // The position that keys a draw. Unlike the sequence's length, it never repeats.
-  size_t position() const { return sequence().size() + sequence().dropped().total(); }
-  // Evaluates what is pending and chooses the next token, with no text yet. Nothing if cancelled.
-  Result<std::optional<Chunk>> step(const GenerateOptions& options, size_t answered,
-                                    const std::atomic<bool>& cancelled);
-  Result<std::optional<Chunk>> screened_step(const SamplingOptions& sampling, size_t answered,
-                                             const std::atomic<bool>& cancelled);
-
   std::shared_ptr<const Model> model_;
   std::unique_ptr<Evaluator> evaluator_;
-  Sampler sampler_;
+  Stepper stepper_;
   TextStream stream_;
-  size_t shortlist_size_;  // 0 if the screen is not to be used.
-  std::vector<float> logits_, adjusted_;
   std::array<TokenValue, kMaxTopLogprobs> top_logprobs_{};
 };
 

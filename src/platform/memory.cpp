@@ -47,4 +47,17 @@ uint64_t peak_resident_bytes() {
 #endif
 }
 
+uint64_t resident_bytes() {
+  const auto kibibytes = named_count(read_or_empty("/proc/self/status"), "VmRSS");
+  return kibibytes ? *kibibytes * 1024 : peak_resident_bytes();
+}
+
+PagingTotals paging_totals(const Path& root) {
+  const std::string system = read_or_empty(root / "proc/vmstat");
+  const uint64_t pages =
+      named_count(system, "pswpin").value_or(0) + named_count(system, "pswpout").value_or(0);
+  return {pages * sysconf(_SC_PAGESIZE),
+          named_count(read_or_empty(root / "proc/self/io"), "read_bytes").value_or(0)};
+}
+
 }  // namespace linnet

@@ -11,5 +11,14 @@ uint64_t available_memory(const Path& root = "/");
 
 // The most memory that this process has had resident, mapped files included.
 uint64_t peak_resident_bytes();
+// What it has resident now. Where the system does not say, the peak.
+uint64_t resident_bytes();
+
+// Totals so far, which grow when memory is short. 0 where the system does not say.
+struct PagingTotals {
+  uint64_t swapped_bytes;  // In and out, by the whole system.
+  uint64_t read_bytes;     // From storage, by this process.
+};
+PagingTotals paging_totals(const Path& root = "/");
 
 }  // namespace linnet

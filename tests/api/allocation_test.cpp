@@ -141,6 +141,35 @@ TEST(Allocation, NoneInPrefillDecodeSamplingOrDetokenising) {
   }
 }
 
+TEST(Allocation, NoneInGuessingCheckingOrTakingBack) {
+  const Tokens prompt = random_tokens(100);
+  std::vector<linnet_generate_options> requests = every_option();
+  for (linnet_generate_options& options : requests) options.max_tokens = 40;
+  for (const char* weights : {kWindowed, kRecurrent}) {
+    for (const uint32_t depth : {0, 5}) {
+      Client client(tiny_model(weights));
+      const auto draft = client.open(tiny_model(weights == kWindowed ? kRecurrent : "q8"));
+      client.new_session({.context = 130,
+                          .overflow = LINNET_OVERFLOW_ROLL,
+                          .cache = "k4v3",
+                          .draft_depth = depth,
+                          .draft = draft.get()});
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      size_t wrong = 0;
+      const size_t seen = allocations_in([&] {
+        for (const linnet_generate_options& options : requests) {
+          linnet_generate_result result = {.size = sizeof result};
+          client.must(linnet_session_generate(client.session.get(), prompt.data(), prompt.size(), &options,
+                                              &result, &client.error));
+          wrong += result.drafted_tokens - result.accepted_tokens;
+        }
+      });
+      EXPECT_EQ(seen, 0) << weights << ", " << depth;
+      EXPECT_GE(wrong, 10 * depth);
+    }
+  }
+}
+
 TEST(Allocation, NoneInCompressingSharingRewindingOrRolling) {
   const Tokens prompt = random_tokens(200), longer = random_tokens(400);
   const linnet_generate_options options = greedy(140);

@@ -58,11 +58,15 @@ Client::Client(const Path& path, linnet_session_options session_options,
   linnet_engine* new_engine = nullptr;
   must(linnet_engine_create(&engine_options, &new_engine, &error));
   engine.reset(new_engine);
-  const linnet_model_options trust = {.size = sizeof trust, .trust_any_signer = true};
-  linnet_model* new_model = nullptr;
-  must(linnet_model_open(new_engine, path.c_str(), &trust, &new_model, &error));
-  model.reset(new_model);
+  model = open(path);
   new_session(session_options);
+}
+
+Owned<linnet_model, linnet_model_close> Client::open(const Path& path) {
+  const linnet_model_options trust = {.size = sizeof trust, .trust_any_signer = true};
+  linnet_model* opened = nullptr;
+  must(linnet_model_open(engine.get(), path.c_str(), &trust, &opened, &error));
+  return Owned<linnet_model, linnet_model_close>(opened);
 }
 
 void Client::new_session(linnet_session_options options) {

@@ -49,6 +49,8 @@ struct Client {
   explicit Client(const Path& path = tiny_model(), linnet_session_options session_options = {},
                   linnet_engine_options engine_options = {.threads = 2});
 
+  // On its engine.
+  Owned<linnet_model, linnet_model_close> open(const Path& path);
   void new_session(linnet_session_options options = {});
   std::vector<float> logits(const Tokens& tokens, size_t rows = 1);
   Answer generate(const Tokens& prompt, const linnet_generate_options& options, const OnChunk& on_chunk = {});

@@ -4,28 +4,13 @@
 #include <set>
 #include <thread>
 
+#include "cache_cases.h"
 #include "client.h"
 
 namespace linnet::testing {
 namespace {
 
 using Session = Owned<linnet_session, linnet_session_close>;
-
-struct CacheCase {
-  const char *weights, *cache;
-};
-
-void PrintTo(const CacheCase& one, std::ostream* out) {
-  *out << one.weights << '_';
-  for (const char letter : std::string_view(one.cache)) *out << (std::isalnum(letter) ? letter : '_');
-}
-
-constexpr CacheCase kCacheCases[] = {
-    {"q4", "f32"},      {"q4", "f16"},       {"q4", "q8"},        {"q4", "k4v4"},
-    {"q4", "k4v3"},     {"q4", "k3v3"},      {"q4", "k3v2"},      {"q4", "k2v2"},
-    {"q4", "turbo3"},   {"q4", "qjl3"},      {"q4", "polar"},     {"q4", "k3v3,1=q8"},
-    {kWindowed, "f16"}, {kWindowed, "q8"},   {kWindowed, "k3v3"}, {kWindowed, "q8,0=k4v3"},
-    {kRecurrent, "q8"}, {kRecurrent, "k3v3"}};
 
 class Reuse : public ::testing::TestWithParam<CacheCase> {};
 INSTANTIATE_TEST_SUITE_P(Caches, Reuse, ::testing::ValuesIn(kCacheCases),

@@ -12,6 +12,12 @@ namespace {
 
 using Floats = std::vector<float>;
 
+Result<Token> choose(Sampler& sampler, const Floats& logits, const SamplingOptions& options,
+                     size_t position) {
+  LINNET_ASSIGN(const Candidates candidates, sampler.candidates(logits, options));
+  return candidates.draw(options, position);
+}
+
 // Distinct, and falling off as in a language model.
 Floats shuffled_logits(size_t count, float steepness) {
   Floats logits(count);
@@ -82,7 +88,7 @@ TEST_F(Sampling, FrequenciesMatchTheExactDistribution) {
     std::vector<int> counts(logits.size());
     for (int draw = 0; draw < kDraws; ++draw) {
       options.seed = draw / 100;  // Neighbouring seeds and neighbouring positions must both be independent.
-      ++counts[must(sampler.choose(logits, options, draw % 100))];
+      ++counts[must(choose(sampler, logits, options, draw % 100))];
     }
     for (size_t token = 0; token < logits.size(); ++token) {
       EXPECT_TRUE(chances[token] > 0 || counts[token] == 0) << "token " << token << " was cut off";
@@ -99,8 +105,8 @@ TEST_F(Sampling, EveryWayToBeGreedyTakesTheLargest) {
       Floats logits = shuffled_logits(vocabulary, 0.1f);
       logits.back() = 3.5f;
       for (const SamplingOptions& options : {SamplingOptions{0}, {1e-30f}, {5, 1}, {5, 0, 0}, {5, 0, 1, 1}})
-        EXPECT_EQ(must(sampler.choose(logits, options, 0)), vocabulary - 1) << tier.name;
-      EXPECT_EQ(must(sampler.choose(Floats(vocabulary, -2), {}, 0)), 0) << "a tie goes to the lowest id";
+        EXPECT_EQ(must(choose(sampler, logits, options, 0)), vocabulary - 1) << tier.name;
+      EXPECT_EQ(must(choose(sampler, Floats(vocabulary, -2), {}, 0)), 0) << "a tie goes to the lowest id";
     }
   }
 }
@@ -145,12 +151,13 @@ TEST_F(Sampling, NanOrNothingToChooseIsAnError) {
     Sampler sampler(tier, 100, {});
     for (const SamplingOptions& options : {SamplingOptions{0}, {1}, {1, 5}, {1, 5, 0.5f}, {1, 0, 0.5f}}) {
       Floats logits(100, -INFINITY);
-      EXPECT_TRUE(fails_with(sampler.choose(logits, options, 0), ErrorCode::kInvalidArgument, "every token"));
+      EXPECT_TRUE(
+          fails_with(choose(sampler, logits, options, 0), ErrorCode::kInvalidArgument, "every token"));
       logits[70] = -50;
-      EXPECT_EQ(must(sampler.choose(logits, options, 0)), 70);
+      EXPECT_EQ(must(choose(sampler, logits, options, 0)), 70);
       for (const float bad : {NAN, INFINITY}) {
         logits[99] = bad;
-        EXPECT_TRUE(fails_with(sampler.choose(logits, options, 0), ErrorCode::kNumerical, "NaN"));
+        EXPECT_TRUE(fails_with(choose(sampler, logits, options, 0), ErrorCode::kNumerical, "NaN"));
       }
     }
   }

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "platform/mapping.h"
 #include "support/files.h"
 
 namespace linnet {
@@ -23,6 +24,14 @@ TEST(AvailableMemory, IsTheLeastThatTheSystemAndItsGroupsHaveLeft) {
   root.write("sys/fs/cgroup/memory/old/memory.usage_in_bytes", "300000\n");
   root.write("sys/fs/cgroup/memory/old/memory.stat", "inactive_file 1\ntotal_inactive_file 50000\n");
   EXPECT_EQ(available_memory(root.path()), 150'000);
+}
+
+TEST(PagingTotals, CountSwapBothWaysAndReadsFromStorage) {
+  const testing::TemporaryFolder root;
+  root.write("proc/vmstat", "pgpgout 99\npswpin 3\npswpout 4\n");
+  root.write("proc/self/io", "rchar: 77\nread_bytes: 512\n");
+  EXPECT_EQ(paging_totals(root.path()).swapped_bytes, 7 * Mapping::page_bytes());
+  EXPECT_EQ(paging_totals(root.path()).read_bytes, 512);
 }
 
 }  // namespace

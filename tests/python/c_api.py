@@ -52,6 +52,9 @@ SessionOptions = struct(
     overflow=c.c_uint32,
     cache=c.c_char_p,
     adapter=c.c_void_p,
+    speculation=c.c_uint32,
+    draft_depth=c.c_uint32,
+    draft=c.c_void_p,
 )
 GenerateOptions = struct(
     size=c.c_size_t,

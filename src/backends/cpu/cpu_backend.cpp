@@ -5,6 +5,7 @@
 #include "backends/cpu/encoder.h"
 #include "backends/cpu/linear.h"
 #include "backends/cpu/recurrence.h"
+#include "backends/cpu/state_journal.h"
 #include "backends/cpu/vocabulary.h"
 
 namespace linnet {
@@ -21,6 +22,7 @@ class CpuBackend final : public Backend {
       const size_t count = index < tail_ ? batch.rows() : batch.outputs;
       if (count == 0 && index > tail_) return;
       const Rows rows = {batch.rows() - count, count};
+      if (batch.is_trial) journal_.record(index, batch);
       std::visit(Overloaded{[&](const EmbedOp& op) { vocabulary_.embed(op, batch, rows); },
                             [&](const LinearOp& op) { linear_.run(op, batch, rows); },
                             [&](const GatedOp& op) { linear_.run(op, batch, rows); },
@@ -39,11 +41,15 @@ class CpuBackend final : public Backend {
     vocabulary_.logits(batch, {first_row, count}, out);
   }
 
-  void screen_logits(const Batch& batch, size_t row, float* out) override {
-    vocabulary_.screen(batch, row, out);
+  void screen_logits(const Batch& batch, float* out) override { vocabulary_.screen(batch, out); }
+  void refine_logits(size_t output, std::span<const Token> tokens, float* logits) override {
+    vocabulary_.refine(output, tokens, logits);
   }
-  void refine_logits(std::span<const Token> tokens, float* logits) override {
-    vocabulary_.refine(tokens, logits);
+
+  void take_back(const Batch& kept) override {
+    for (size_t index = 0; index < context_.program.plan.ops.size(); ++index) {
+      if (journal_.restore(index, kept)) run(kept, index, index + 1);
+    }
   }
 
   void pool(const Batch& batch, float* out) override { encoder_.pool(batch, out); }
@@ -62,6 +68,7 @@ class CpuBackend final : public Backend {
   LinearRunner linear_{context_, scratch_, multiplier_};
   AttentionRunner attention_{context_, scratch_};
   RecurrenceRunner recurrence_{context_, scratch_};
+  StateJournal journal_{context_, scratch_};
   EncoderRunner encoder_{context_, scratch_};
   VocabularyRunner vocabulary_{context_, scratch_, multiplier_};
 };

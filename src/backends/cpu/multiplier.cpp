@@ -70,23 +70,23 @@ void Multiplier::prepare(const Batch& batch, Rows rows, const Input& input,
   });
 }
 
-void Multiplier::multiply(TensorId matrix, size_t first_unit, size_t units, const Target& target,
+void Multiplier::multiply(TensorId matrix, size_t first_unit, size_t units, Rows rows, const Target& target,
                           size_t thread) const {
   const Tensor& tensor = context_.tensor(matrix);
   const Form form = form_for(matrix);
   const bool floats = form == Form::kFloats, grouped = form == Form::kGrouped;
   const auto& kernels = floats ? context_.kernels.matmul_float : context_.kernels.matmul_int8;
+  const uint8_t* input = floats ? as_bytes(floats_) : grouped ? grouped_ : int8_;
+  const size_t stride = floats    ? sizeof(float) * float_stride()
+                        : grouped ? GroupedRow::bytes(columns_)
+                                  : Int8Row::bytes(columns_);
   kernels[static_cast<size_t>(tensor.type)]({
       .weights = context_.data(matrix) + first_unit * tensor.coding().unit_bytes(columns_),
       .units = units,
       .columns = columns_,
-      .input = floats    ? as_bytes(floats_)
-               : grouped ? grouped_
-                         : int8_,
-      .input_stride = floats    ? sizeof(float) * float_stride()
-                      : grouped ? GroupedRow::bytes(columns_)
-                                : Int8Row::bytes(columns_),
-      .tokens = rows_,
+      .input = input + rows.first * stride,
+      .input_stride = stride,
+      .tokens = rows.count,
       .out = target.out,
       .out_stride = target.stride,
       .accumulate = target.accumulate,

@@ -18,7 +18,12 @@ class Multiplier {
     bool accumulate = false;
   };
   // Units [first_unit, first_unit + units) times every prepared row. Threads may call this at once.
-  void multiply(TensorId matrix, size_t first_unit, size_t units, const Target& target, size_t thread) const;
+  void multiply(TensorId matrix, size_t first_unit, size_t units, const Target& target, size_t thread) const {
+    multiply(matrix, first_unit, units, {0, rows_}, target, thread);
+  }
+  // The same for some of the prepared rows.
+  void multiply(TensorId matrix, size_t first_unit, size_t units, Rows rows, const Target& target,
+                size_t thread) const;
 
   // How many of a matrix's units make one chunk of work.
   size_t units_per_chunk(TensorId matrix) const;

@@ -41,7 +41,7 @@ VocabularyRunner::VocabularyRunner(const CpuContext& context, Scratch& scratch, 
       multiplier_(multiplier),
       scratch_(scratch, context.pool.threads(), scratch_floats(context)),
       mean_logits_(scratch.take<float>(context.options.batch)),
-      uncapped_(scratch.take<float>(capped_logits(context.program.plan))) {}
+      uncapped_(scratch.take<float>(context.options.trial_rows * capped_logits(context.program.plan))) {}
 
 void VocabularyRunner::read_table_row(TensorId table, Token token, uint8_t* space, float* out) const {
   const Program& program = context_.program;
@@ -132,20 +132,21 @@ void VocabularyRunner::logits(const Batch& batch, Rows rows, float* out) {
   });
 }
 
-void VocabularyRunner::screen(const Batch& batch, size_t row, float* out) {
+void VocabularyRunner::screen(const Batch& batch, float* out) {
   const size_t vocabulary = context_.program.plan.vocabulary();
   const std::optional<float> cap = context_.program.plan.head().cap;
-  prepare(batch, {row, 1});
+  prepare(batch, {batch.rows() - batch.outputs, batch.outputs});
   context_.pool.run(divide_up(vocabulary, kLogitsPerChunk), [&](size_t chunk, size_t thread) {
     const size_t first = chunk * kLogitsPerChunk, count = std::min(kLogitsPerChunk, vocabulary - first);
-    coarse_logits(first, count, 1, out, thread);
-    if (!cap) return;
-    std::copy_n(out + first, count, uncapped_ + first);
-    context_.kernels.soft_cap(out + first, count, *cap);
+    coarse_logits(first, count, batch.outputs, out, thread);
+    for (size_t at = first; cap && at < batch.outputs * vocabulary; at += vocabulary) {
+      std::copy_n(out + at, count, uncapped_ + at);
+      context_.kernels.soft_cap(out + at, count, *cap);
+    }
   });
 }
 
-void VocabularyRunner::refine(std::span<const Token> tokens, float* logits) const {
+void VocabularyRunner::refine(size_t output, std::span<const Token> tokens, float* logits) const {
   const TensorId rows = context_.program.plan.head().table.rows;
   const std::optional<float> cap = context_.program.plan.head().cap;
   const size_t row_bytes = context_.tensor(rows).coding().unit_bytes(context_.tensor(rows).columns);
@@ -156,8 +157,8 @@ void VocabularyRunner::refine(std::span<const Token> tokens, float* logits) cons
       if (i < end) prefetch({context_.data(rows) + tokens[i] * row_bytes, row_bytes});
       if (i < first + kRowsAhead) continue;
       const Token token = tokens[i - kRowsAhead];
-      if (cap) logits[token] = uncapped_[token];
-      multiplier_.multiply(rows, token, 1, {logits + token, 1, true}, thread);
+      if (cap) logits[token] = uncapped_[output * context_.program.plan.vocabulary() + token];
+      multiplier_.multiply(rows, token, 1, {output, 1}, {logits + token, 1, true}, thread);
       if (cap) context_.kernels.soft_cap(logits + token, 1, *cap);
     }
   });

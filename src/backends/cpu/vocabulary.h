@@ -11,8 +11,8 @@ class VocabularyRunner {
 
   void embed(const EmbedOp& op, const Batch& batch, Rows rows) const;
   void logits(const Batch& batch, Rows rows, float* out);
-  void screen(const Batch& batch, size_t row, float* out);
-  void refine(std::span<const Token> tokens, float* logits) const;
+  void screen(const Batch& batch, float* out);
+  void refine(size_t output, std::span<const Token> tokens, float* logits) const;
 
  private:
   // `space` has room for the row's unit as it is stored.

@@ -17,6 +17,7 @@ struct CpuOptions {
   bool float_activations = false;
   std::vector<CacheType> cache;  // For each layer.
   const BoundAdapter* adapter = nullptr;
+  size_t trial_rows = 1;  // The most rows in a trial, or through the screen.
 };
 
 // What the parts of the CPU back end share. All of it outlives them.

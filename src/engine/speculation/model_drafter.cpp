@@ -1,0 +1,110 @@
+#include "engine/speculation/model_drafter.h"
+
+#include <algorithm>
+
+namespace linnet {
+namespace {
+
+// Sizes of one family pad their heads differently.
+constexpr size_t kMaxExtraRows = 256;
+// A guess's evidence is the probability of the drafter's likeliest token, in equal steps.
+constexpr std::array kConfidencePriors = {0.25f, 0.35f, 0.45f, 0.55f, 0.65f, 0.72f, 0.8f, 0.93f};
+constexpr uint32_t kTokensForConfidence = 16;
+// A token that shares its pass with others, against one that has it alone.
+constexpr double kBatchedShare = 0.2;
+
+Status require_same_tokens(const Model& served, const Model& draft) {
+  const auto mismatch = [&](const auto&... how) {
+    return fail(ErrorCode::kUnsupported, "the draft model ", draft.container().provenance().name,
+                " has another vocabulary than ", served.container().provenance().name, ": ", how...);
+  };
+  const size_t ours = served.plan().vocabulary(), theirs = draft.plan().vocabulary();
+  if (std::max(ours, theirs) > std::min(ours, theirs) + kMaxExtraRows)
+    return mismatch(theirs, " tokens against ", ours);
+  for (Token token = 0; std::cmp_less(token, std::min(ours, theirs)); ++token) {
+    if (served.tokenizer().has(token) && draft.tokenizer().has(token) &&
+        served.tokenizer().piece(token) != draft.tokenizer().piece(token))
+      return mismatch("token ", token, " differs");
+  }
+  return {};
+}
+
+std::vector<Token> rows_without_tokens(const Model& served, const Model& draft) {
+  std::vector<Token> rows;
+  for (Token token = 0; std::cmp_less(token, draft.plan().vocabulary()); ++token) {
+    if (std::cmp_greater_equal(token, served.plan().vocabulary()) || !served.tokenizer().has(token))
+      rows.push_back(token);
+  }
+  return rows;
+}
+
+// Any distribution keeps verification exact, so the drafter's is cut to what its screen can find. A greedy
+// guess is the first of a few candidates, whose spread shows how sure the drafter is.
+SamplingOptions for_drafting(SamplingOptions sampling) {
+  if (sampling.is_greedy()) {
+    sampling.temperature = sampling.top_p = 1;
+    sampling.min_p = 0;
+    sampling.top_k = kTokensForConfidence;
+  } else if (sampling.top_k == 0 || sampling.top_k > kMaxScreenedTopK) {
+    sampling.top_k = kMaxScreenedTopK;
+  }
+  return sampling;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<ModelDrafter>> ModelDrafter::create(const Evaluator& served) {
+  LINNET_TRY(require_same_tokens(served.model(), *served.fit().options.draft));
+  LINNET_ASSIGN(auto evaluator, within("the draft model", Evaluator::create_for_draft(served.fit())));
+  return std::make_unique<ModelDrafter>(served.model(), std::move(evaluator));
+}
+
+ModelDrafter::ModelDrafter(const Model& served, std::unique_ptr<Evaluator> evaluator)
+    : evaluator_(std::move(evaluator)),
+      banned_(rows_without_tokens(served, evaluator_->model())),
+      head_(*evaluator_, banned_),
+      share_of_weights_(static_cast<double>(bytes_per_token(evaluator_->model().plan(), false)) /
+                        static_cast<double>(bytes_per_token(served.plan(), false))) {}
+
+std::span<const float> ModelDrafter::priors() const {
+  return kConfidencePriors;
+}
+
+std::optional<Drafter::Effort> ModelDrafter::effort(const DraftRequest& request) {
+  if (broken_ ||
+      std::cmp_greater_equal(std::ranges::max(request.text), evaluator_->model().plan().vocabulary()))
+    return std::nullopt;
+  const std::optional<size_t> unread = evaluator_->follow(request.sequence, request.text);
+  if (!unread) return std::nullopt;
+  return Effort{share_of_weights_, share_of_weights_ * kBatchedShare * static_cast<double>(*unread - 1)};
+}
+
+std::optional<Guess> ModelDrafter::guess(const DraftRequest& request) {
+  const Evaluator::Use use(*evaluator_);
+  const SamplingOptions sampling = for_drafting(request.sampling);
+  if (!evaluator_->advance(1, head_.prepare(sampling, false), request.cancelled)) return std::nullopt;
+  const auto candidates = head_.candidates(0, sampling, request.text, request.answered + request.guesses());
+  if (!candidates.ok()) {
+    broken_ = candidates.error().code == ErrorCode::kNumerical;
+    if (broken_) {
+      evaluator_->rewind(0);
+      evaluator_->model().engine().log(LogLevel::kWarning,
+                                       "the draft model is no longer used: ", candidates.error().message);
+    }
+    return std::nullopt;
+  }
+  const bool greedy = request.sampling.is_greedy();
+  Guess guess = {greedy ? candidates->tokens[0].token
+                        : candidates->draw(sampling, request.position + request.guesses())};
+  const std::span<const TokenValue> odds = candidates->into_probabilities(sampling.temperature);
+  guess.evidence =
+      std::min(static_cast<size_t>(odds[0].value * kConfidencePriors.size()), kConfidencePriors.size() - 1);
+  // With a seed, the served model draws with the same noise, and the guess stands if they agree.
+  if (greedy || sampling.seed_was_given) return guess;
+  const std::span kept = std::span(odds_[request.guesses()]).first(odds.size());
+  std::ranges::partial_sort_copy(odds, kept, {}, &TokenValue::token, &TokenValue::token);
+  guess.odds = kept;
+  return guess;
+}
+
+}  // namespace linnet

@@ -1,0 +1,103 @@
+#include "engine/stepper.h"
+
+#include "base/mix.h"
+#include "engine/speculation/lookup_drafter.h"
+#include "engine/speculation/model_drafter.h"
+#include "engine/speculation/verification.h"
+#include "platform/clock.h"
+
+namespace linnet {
+namespace {
+
+// An answer is expected to go on for as long again, and this much more.
+constexpr size_t kShortAnswer = 48;
+
+}  // namespace
+
+Result<Drafters> make_drafters(const Evaluator& evaluator) {
+  const SessionOptions& options = evaluator.fit().options;
+  Drafters drafters;
+  if (options.speculation == Speculation::kAuto || options.speculation == Speculation::kLookup)
+    drafters.push_back(std::make_unique<LookupDrafter>());
+  if (options.draft) {
+    LINNET_ASSIGN(drafters.emplace_back(), ModelDrafter::create(evaluator));
+  }
+  return drafters;
+}
+
+Stepper::Stepper(Evaluator& evaluator, Drafters drafters)
+    : evaluator_(evaluator),
+      head_(evaluator, evaluator.model().padding_ids()),
+      speculator_(std::move(drafters), evaluator.fit().options) {}
+
+size_t Stepper::position() const {
+  return evaluator_.sequence().size() + evaluator_.sequence().dropped().total();
+}
+
+size_t Stepper::answered(const Request& request) const {
+  const Sequence& sequence = evaluator_.sequence();
+  const size_t before_gap = sequence.dropped().total() > 0 ? sequence.dropped().after : 0;
+  return std::min(request.generated, sequence.size() - before_gap);
+}
+
+bool Stepper::open_pass(const Request& request) {
+  sampling_ = request.sampling;
+  // Noise that drafted a guess has steered the chain, so a later pass must not meet it again.
+  if (!sampling_.seed_was_given)
+    sampling_.seed = mix_bits(sampling_.seed + counts_.passes + (request.generated > 0));
+  const Evaluator::Logits logits = head_.prepare(sampling_, request.top_logprobs != nullptr);
+  guesses_ = {};
+  rows_read_ = 0;
+  trial_seconds_.reset();
+  if (request.generated == 0 || !evaluator_.lacks_one_token()) {
+    rows_ = evaluator_.advance(1, logits, request.cancelled);
+  } else {
+    const size_t left = request.most - request.generated;
+    guesses_ = speculator_.draft(
+        {evaluator_.sequence(), {}, sampling_, answered(request), position(), request.cancelled},
+        std::min({evaluator_.fit().options.trial_rows() - 1, evaluator_.room(), left - 1}),
+        std::min(left, kShortAnswer + request.generated));
+    const Stopwatch clock;
+    rows_ = evaluator_.try_out(speculator_.trial(), logits, request.cancelled);
+    trial_seconds_ = clock.seconds();
+  }
+  if (rows_ == 0) return false;
+  counts_.passes += request.generated > 0;
+  counts_.drafted += rows_ - 1;
+  return true;
+}
+
+void Stepper::close_pass() {
+  const size_t rows = std::exchange(rows_, 0);
+  if (rows == 0 || !trial_seconds_) return;
+  const Stopwatch clock;
+  evaluator_.settle(rows_read_);
+  speculator_.learn_cost(rows, *trial_seconds_ + clock.seconds());
+}
+
+Result<std::optional<Stepper::Choice>> Stepper::next(const Request& request) {
+  if (rows_ == 0 && !open_pass(request)) return std::nullopt;
+  const size_t row = rows_read_++;
+  LINNET_ASSIGN(const Candidates candidates,
+                head_.candidates(row, sampling_, evaluator_.sequence().tokens(), answered(request)));
+  const bool is_guessed = rows_read_ < rows_;
+  Choice choice = {is_guessed ? verify_guess(candidates, guesses_[row], sampling_, position())
+                              : candidates.draw(sampling_, position())};
+  if (request.top_logprobs) {
+    LINNET_ASSIGN(choice.logprob, head_.log_probability(row, choice.token, *request.top_logprobs));
+  }
+  if (trial_seconds_) speculator_.learn(row, choice.token);
+  if (is_guessed && choice.token == guesses_[row].token) {
+    ++counts_.accepted;
+  } else {
+    close_pass();
+  }
+  return choice;
+}
+
+Stepper::Counts Stepper::finish() {
+  close_pass();
+  return std::exchange(counts_, {});
+}
+
+}  // namespace linnet
