@@ -128,6 +128,33 @@ TEST(Speculation, EveryEndComesAtTheSameTokenInTheMiddleOfAPass) {
   }
 }
 
+TEST(Speculation, AForkOrASavedSessionGoesOnFromAPassThatWasCutShort) {
+  const TemporaryFolder folder;
+  const std::string saved = folder / "saved";
+  for (const char* weights : {"q4", kWindowed, kRecurrent}) {
+    Client plain(tiny_model(weights), {.speculation = LINNET_SPECULATE_OFF});
+    Tokens text = random_tokens(70);
+    const Tokens expected = plain.generate(text, few_letters(30, 3)).tokens;
+
+    Client client = with_perfect_drafter(weights);
+    int32_t seen = 0;
+    client.generate(text, few_letters(30, 3), [&](const linnet_chunk&) { return ++seen < 12; });
+    text.insert(text.end(), expected.begin(), expected.begin() + seen);
+    client.must(linnet_session_save(client.session.get(), saved.c_str(), {}, &client.error));
+    linnet_session* fork = nullptr;
+    client.must(linnet_session_fork(client.session.get(), &fork, &client.error));
+    client.session.reset(fork);
+    plain.must(linnet_session_restore(plain.session.get(), saved.c_str(), nullptr, &plain.error));
+
+    const Answer forked = client.generate(text, few_letters(18, 3));
+    for (const Answer& answer : {forked, plain.generate(text, few_letters(18, 3))}) {
+      EXPECT_EQ(answer.tokens, Tokens(expected.begin() + seen, expected.end())) << weights;
+      EXPECT_EQ(answer.result.cached_tokens, text.size() - 1) << weights;
+    }
+    EXPECT_GT(forked.result.accepted_tokens, 0) << weights;
+  }
+}
+
 TEST(Speculation, ADrafterFollowsItsModelThroughRolling) {
   for (const char* weights : {"q4", kWindowed, kRecurrent}) {
     Client client = with_perfect_drafter(weights, {.context = 200, .overflow = LINNET_OVERFLOW_ROLL});

@@ -51,6 +51,13 @@ def test_the_drafter_is_within_the_fit_and_the_peak(cli, small, tmp_path):
     assert "no draft model" in message
 
 
+def test_a_drafter_too_large_to_pay_gets_a_warning(cli, small):
+    linnet, model = cli
+    ask = ("run", model, "Hi", "--max-tokens", "2", "--draft")
+    assert "reads 100% as many weights" in linnet.run(*ask, model)[1]
+    assert "as many weights" not in linnet.run(*ask, small)[1]
+
+
 def test_another_vocabulary_is_refused_by_name(cli, small, tmp_path):
     linnet, model = cli
     TinyLlama().write(tmp_path)

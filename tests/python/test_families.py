@@ -7,6 +7,7 @@ import pytest
 import torch
 from c_api import LinnetError
 from safetensors.torch import load_file, save_file
+from speculation_support import assert_speculation_changes_nothing
 from tiny_families import FAMILIES, FULL, LINEAR, SIZES, VARIANTS, divergence, error_of, write_family
 from tiny_llama import TinyLlama, logits_of, random_tokens, write_json
 
@@ -59,16 +60,7 @@ def test_any_history_gives_the_logits_of_a_cold_run(linnet, tmp_path, name):
 def test_speculation_changes_no_token(linnet, tmp_path, name):
     write_family(tmp_path, name)
     compiled = linnet.compile(tmp_path, tmp_path / "model.linnet", "q4")
-    # Held to a few letters, it repeats itself, and look-up is often right and often wrong.
-    settings = {"max_tokens": 150, "temperature": 3, "top_k": 3, "has_seed": True, "ignore_end_tokens": True}
-    settings["bias"] = [(token, 100) for token in range(97, 101)]
-    outcomes = []
-    for speculation in ({"speculation": 1}, {"speculation": 2, "draft_depth": 5}):
-        session = linnet.open(compiled, cache="k4v3", **speculation)
-        _, tokens = session.chat([{"role": "user", "content": "?"}], **settings)
-        outcomes.append((tokens, session.logits([*session.tokens(), 1], 1).tolist()))
-    assert outcomes[0] == outcomes[1]
-    assert len(set(outcomes[0][0])) > 1
+    assert_speculation_changes_nothing(linnet, compiled, cache="k4v3")
 
 
 @pytest.mark.parametrize("name", FAMILIES)

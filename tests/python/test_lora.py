@@ -8,6 +8,7 @@ import torch
 from c_api import LinnetError, Session
 from cli_support import Linnet
 from peft import LoraConfig, get_peft_model
+from speculation_support import assert_speculation_changes_nothing
 from tiny_families import divergence, error_of, write_family
 from tiny_llama import logits_of, random_tokens, write_json
 
@@ -57,6 +58,7 @@ def test_logits_match_peft(build, linnet, tiers, tmp_path, family):
         found = linnet.open(quantised, tier, lora=adapter).logits(TOKENS)
         assert divergence(found, tuned.expected) < divergence(tuned.plain, tuned.expected) / 20
         assert np.array_equal(linnet.open(quantised, tier, lora=adapter, batch=1).logits(TOKENS), found)
+    assert_speculation_changes_nothing(linnet, quantised, lora=adapter)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 #include "engine/speculation/model_drafter.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace linnet {
 namespace {
@@ -12,6 +13,8 @@ constexpr std::array kConfidencePriors = {0.25f, 0.35f, 0.45f, 0.55f, 0.65f, 0.7
 constexpr uint32_t kTokensForConfidence = 16;
 // A token that shares its pass with others, against one that has it alone.
 constexpr double kBatchedShare = 0.2;
+// Of the served model's weights. With more, the speculator's priors say that no guess pays.
+constexpr double kLargestUsefulShare = 1.0 / 3;
 
 Status require_same_tokens(const Model& served, const Model& draft) {
   const auto mismatch = [&](const auto&... how) {
@@ -56,7 +59,13 @@ SamplingOptions for_drafting(SamplingOptions sampling) {
 Result<std::unique_ptr<ModelDrafter>> ModelDrafter::create(const Evaluator& served) {
   LINNET_TRY(require_same_tokens(served.model(), *served.fit().options.draft));
   LINNET_ASSIGN(auto evaluator, within("the draft model", Evaluator::create_for_draft(served.fit())));
-  return std::make_unique<ModelDrafter>(served.model(), std::move(evaluator));
+  auto drafter = std::make_unique<ModelDrafter>(served.model(), std::move(evaluator));
+  if (drafter->share_of_weights_ > kLargestUsefulShare && served.fit().options.draft_depth == 0) {
+    served.model().engine().log(LogLevel::kWarning, "the draft model reads ",
+                                std::lround(100 * drafter->share_of_weights_),
+                                "% as many weights as the model, too many to save time, and may go unused");
+  }
+  return drafter;
 }
 
 ModelDrafter::ModelDrafter(const Model& served, std::unique_ptr<Evaluator> evaluator)
