@@ -47,7 +47,7 @@ def test_every_type_is_near_the_float_model(linnet, tiers, tmp_path, head_size):
     expected = logits_of(load_reference(folder), tokens)[-100:]
     for tier in tiers[1:] if head_size > 24 else tiers:
         errors = {
-            kind: relative_error(linnet.open(model, tier, kind).logits(tokens, 100), expected)
+            kind: relative_error(linnet.open(model, tier, cache=kind).logits(tokens, 100), expected)
             for kind in MOST_ERROR
         }
         assert all(errors[kind] < most for kind, most in MOST_ERROR.items()), (tier, errors)

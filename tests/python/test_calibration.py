@@ -135,7 +135,7 @@ def test_both_forms_of_imatrix_give_one_file(workbench, tmp_path):
         (lambda _: as_dat(mean_squares(layers=3)), "more than this one's 2 layers", 2),
         (lambda _: as_dat({name: 0 * values for name, values in mean_squares().items()}), "all zeros", 1),
         (lambda _: as_dat(mean_squares(width=64)), "64 columns", 2),
-        (lambda path: as_gguf(path, mean_squares())[:-600], "cut short", 1),
+        (lambda path: as_gguf(path, mean_squares())[:-600], "ends before the tensor", 1),
         (lambda _: as_dat(mean_squares())[:-600], "cut short", 1),
         (lambda path: gguf_file(path, mean_squares()), "no importance matrix", 1),
         (lambda _: TEXT.encode(), "no importance matrix", 1),

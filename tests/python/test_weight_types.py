@@ -76,8 +76,12 @@ def test_a_pattern_of_whole_parts_means_only_those(workbench, tmp_path):
     assert sorted(name[:15] for name in changed) == ["model.embed_tok"] + 7 * ["model.layers.1."]
 
 
-def test_an_untied_head_is_narrowed_before_its_embedding(workbench):
-    types = types_in(workbench, workbench.file())
+def test_an_untied_head_is_narrowed_before_its_embedding(workbench, tmp_path):
+    # This shape is too large with 6 bits and a screen in its head, and fits with 4.
+    shape = TinyLlama(hidden_size=256, intermediate_size=512, num_attention_heads=4, vocab_size=512)
+    file = tmp_path / "model.linnet"
+    workbench.cli.run(*workbench.arguments(file, source=shape.write(tmp_path / "source")))
+    types = types_in(workbench, file)
     assert (types["lm_head.weight"], types["model.embed_tokens.weight"]) == ("rows4", "rows6")
 
 
