@@ -244,11 +244,12 @@ void Evaluator::settle(size_t rows) {
   commit(rows);
 }
 
-std::optional<size_t> Evaluator::follow(const Sequence& leader, std::span<const Token> text) {
+std::optional<size_t> Evaluator::follow(std::span<const Token> text, size_t guesses,
+                                        const Sequence::Dropped& dropped) {
   const auto locked = lock();
   model_.residency().prepare();
   const std::span<const Token> held = sequence_.tokens();
-  const size_t keep = leader.dropped().after, total = leader.dropped().total();
+  const size_t keep = dropped.after, total = dropped.total(), sure = text.size() - guesses;
   const size_t gone = total - std::min(total, sequence_.dropped().total());
   size_t shared = common_start(text, held);
   const Extent& extent = cache_->extent();
@@ -258,13 +259,13 @@ std::optional<size_t> Evaluator::follow(const Sequence& leader, std::span<const 
     cache_->drop(keep, gone);
   }
   cache_->rewind(std::min(shared, text.size() - 1));
-  sequence_.restore(text, leader.dropped());
+  sequence_.restore(text, dropped);
   follow_length();
-  if (text.size() - cache_->length() > kTileTokens) borrow_prefix(leader.size() - 1);
-  cache_->mark({leader.size(), leader.size(), leader.size(), leader.size()});
+  if (text.size() - cache_->length() > kTileTokens) borrow_prefix(sure - 1);
+  cache_->mark({sure, sure, sure, sure});
   // A cache can always go back within its last tile.
   const auto tile_at = [&](size_t length) { return extent.end_at_length(length) / kTileTokens; };
-  if (tile_at(text.size()) != tile_at(leader.size())) return std::nullopt;
+  if (tile_at(text.size()) != tile_at(sure)) return std::nullopt;
   return text.size() - cache_->length();
 }
 

@@ -72,10 +72,10 @@ class Evaluator {
   // Keeps the trial's first `rows`, which is not 0.
   void settle(size_t rows);
 
-  // For a drafter: takes on `text`, which is another's sequence and some guesses, and keeps what it can of
-  // the cache, even if the other has rolled. Returns how many tokens are left to evaluate, or nothing if the
-  // guesses among them could not be undone cheaply.
-  std::optional<size_t> follow(const Sequence& leader, std::span<const Token> text);
+  // For a drafter: takes on `text`, which ends in some guesses, and keeps what it can of the cache, even if
+  // more has been dropped. Returns how many tokens are left to evaluate, or nothing if the guesses could not
+  // be undone cheaply.
+  std::optional<size_t> follow(std::span<const Token> text, size_t guesses, const Sequence::Dropped& dropped);
 
   // For saved sessions. The cache's pages are filled in between the last two; see KvCache::restore.
   void erase_unused_slots();

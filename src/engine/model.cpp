@@ -46,7 +46,8 @@ Result<std::shared_ptr<const Model>> Model::load(std::shared_ptr<Engine> engine,
   LINNET_ASSIGN(Budget::Claim claim, claim_memory(*engine, bytes, "the weights alone need"));
   LINNET_TRY(container.verify_rest(engine->pool(), bytes));
   LINNET_ASSIGN(Tokenizer tokenizer, Tokenizer::load(container.tokenizer()));
-  return std::make_shared<const Model>(engine, std::move(container), std::move(tokenizer), std::move(claim));
+  return std::make_shared<const Model>(std::move(engine), std::move(container), std::move(tokenizer),
+                                       std::move(claim));
 }
 
 Model::~Model() {

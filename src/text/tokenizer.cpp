@@ -141,7 +141,7 @@ Result<std::vector<Token>> Tokenizer::encode(std::string_view text, EncodeOption
   LINNET_TRY(check_text(text));
   std::vector<Token> tokens;
   if (options.add_special) tokens = parts_->before_text;
-  const Origin origin = options.parse_special ? 0 : kLiteral;
+  const ByteOrigin origin = options.parse_special ? 0 : kLiteral;
   LINNET_TRY(Encoder(*parts_, tokens).encode({std::string(text), std::vector(text.size(), origin)}));
   if (options.add_special) tokens.insert(tokens.end(), parts_->after_text.begin(), parts_->after_text.end());
   return tokens;
@@ -149,7 +149,7 @@ Result<std::vector<Token>> Tokenizer::encode(std::string_view text, EncodeOption
 
 Result<std::vector<Token>> Tokenizer::encode(const MarkedText& text) const {
   LINNET_TRY(check_text(text.text));
-  TracedText traced{text.text, std::vector<Origin>(text.text.size())};
+  TracedText traced{text.text, std::vector<ByteOrigin>(text.text.size())};
   for (const auto [begin, end] : text.literal) {
     if (begin > end || end > text.text.size()) {
       return fail(ErrorCode::kInvalidArgument, "the marked range ", begin, " to ", end,

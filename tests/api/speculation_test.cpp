@@ -42,7 +42,7 @@ TEST_P(Speculating, AnyDrafterAndDepthGiveThePlainRunsTokensAndCache) {
   Client plain(tiny_model(weights)), guessing(tiny_model(weights));
   size_t drafted = 0, accepted = 0;
   for (uint32_t round = 0; round < 6; ++round) {
-    linnet_session_options settings = {.context = round % 2 ? 320u : 150u,
+    linnet_session_options settings = {.context = round % 2 ? 420u : 150u,
                                        .overflow = round % 2 ? LINNET_OVERFLOW_ERROR : LINNET_OVERFLOW_ROLL,
                                        .cache = cache,
                                        .speculation = LINNET_SPECULATE_OFF};
@@ -54,7 +54,7 @@ TEST_P(Speculating, AnyDrafterAndDepthGiveThePlainRunsTokensAndCache) {
     settings.draft_depth = round == 5 ? 0 : 1 + random() % 7;
     guessing.new_session(settings);
 
-    Tokens text = random_tokens(100 + random() % 28, round);
+    Tokens text = random_tokens(100 + random() % (round % 2 ? 200 : 28), round);
     for (int turn = 0; turn < 2; ++turn) {
       const linnet_generate_options options = any_sampling(random, 30 + static_cast<int32_t>(random() % 20));
       std::vector<float> logprobs;
@@ -90,7 +90,7 @@ Client with_perfect_drafter(const char* weights, linnet_session_options settings
   Client client(tiny_model(weights));
   const auto twin = client.open(tiny_model(weights));
   settings.speculation = LINNET_SPECULATE_DRAFT;
-  settings.draft_depth = 7;
+  if (settings.draft_depth == 0) settings.draft_depth = 7;
   settings.draft = twin.get();
   client.new_session(settings);
   return client;
@@ -158,11 +158,32 @@ TEST(Speculation, AForkOrASavedSessionGoesOnFromAPassThatWasCutShort) {
 TEST(Speculation, ADrafterFollowsItsModelThroughRolling) {
   for (const char* weights : {"q4", kWindowed, kRecurrent}) {
     Client client = with_perfect_drafter(weights, {.context = 200, .overflow = LINNET_OVERFLOW_ROLL});
-    const linnet_generate_result result = client.generate(random_tokens(150), greedy(300)).result;
+    const linnet_generate_result result = client.generate(random_tokens(100), greedy(350)).result;
     EXPECT_GT(result.dropped_tokens, 200);
     // Had it read the rolled text afresh, it would differ from a model whose cache has seen what was dropped.
     EXPECT_GT(result.accepted_tokens, 0.8 * result.drafted_tokens) << weights;
     EXPECT_LT(result.decode_passes, 60) << weights;
+  }
+}
+
+TEST(Speculation, ADrafterReadsOnlyTheEndsOfALongPrompt) {
+  constexpr size_t kAnswer = 40;
+  Client plain(tiny_model("q4"), {.context = 500, .speculation = LINNET_SPECULATE_OFF});
+  Client client = with_perfect_drafter("q4", {.context = 500, .draft_depth = 1});
+  for (const size_t length : {400, 300, 100}) {
+    const Tokens prompt = random_tokens(length, length);
+    const Answer answer = client.generate(prompt, few_letters(kAnswer));
+    Tokens seen = prompt;
+    if (length > 200) seen.erase(seen.begin() + 4, seen.end() - 95);  // The answer's first token makes 96.
+    size_t right = 0;
+    for (size_t at = 1; at + 1 < kAnswer; ++at) {
+      Tokens text = seen;
+      text.insert(text.end(), answer.tokens.begin(), answer.tokens.begin() + at);
+      if (plain.generate(text, few_letters(1)).tokens[0] != answer.tokens[at]) continue;
+      ++right;
+      ++at;
+    }
+    EXPECT_EQ(answer.result.accepted_tokens, right) << length;
   }
 }
 

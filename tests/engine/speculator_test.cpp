@@ -69,7 +69,8 @@ struct Simulation {
     for (size_t pass = 0; pass < passes; ++pass) {
       const auto chain = speculator.draft(text.request(), kMaxGuesses, 100);
       for (size_t row = 0; row <= chain.size(); ++row) {
-        const Token said = static_cast<double>(random() % 1000) < 1000 * chance_of_a ? 'a' : 'b';
+        const Token said =
+            static_cast<double>(random() % 1000) < 1000 * chance_of_a ? Token{'a'} : Token{'b'};
         speculator.learn(row, said);
         ++tokens;
         if (row < chain.size() && chain[row].token != said) break;

@@ -108,8 +108,8 @@ TEST_P(Layers, TheDeltaRuleFollowsItsDefinitionHoweverTokensAreBatched) {
                  v = uniform(kTokens * columns);
     std::vector<Expected> expected(kTokens * columns, {0, 32 * kEpsilon});
     for (size_t column = 0; column < columns; ++column) {
-      std::vector<double> state;
-      for (size_t row = 0; row < kKeys; ++row) state.push_back(start[row * kWidth + column]);
+      std::vector<double> state(kKeys);
+      for (size_t row = 0; row < kKeys; ++row) state[row] = start[row * kWidth + column];
       for (size_t t = 0; t < kTokens; ++t) {
         double miss = v[t * columns + column];
         for (size_t row = 0; row < kKeys; ++row) miss -= decays[t] * state[row] * k[t * kKeys + row];

@@ -113,7 +113,7 @@ Status write_added(SectionWriter& out, const TokenizerSpec& spec, bool normalize
   for (const TokenizerSpec::Added& added : spec.added) {
     if (added.normalized != normalized) continue;
     LINNET_ASSIGN(const TracedText text,
-                  normalizer.apply({added.content, std::vector<Origin>(added.content.size())}));
+                  normalizer.apply({added.content, std::vector<ByteOrigin>(added.content.size())}));
     if (!text.bytes.empty()) sorted.emplace(text.bytes, &added);
   }
   std::vector<std::string_view> spellings;

@@ -70,7 +70,9 @@ Result<CarriedMix> carried_mix(const Workshop& workshop, const CompileOptions& o
   }
 
   std::vector<std::pair<std::string, uint64_t>> shares(weights_by_type.begin(), weights_by_type.end());
-  std::ranges::stable_sort(shares, std::greater(), &std::pair<std::string, uint64_t>::second);
+  std::ranges::sort(shares, [](const auto& a, const auto& b) {
+    return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+  });
   for (const auto& share : shares) mix.name += (mix.name.empty() ? "GGUF " : "+") + share.first;
   if (!widened.empty() && options.note) {
     options.note(

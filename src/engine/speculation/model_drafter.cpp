@@ -13,6 +13,9 @@ constexpr std::array kConfidencePriors = {0.25f, 0.35f, 0.45f, 0.55f, 0.65f, 0.7
 constexpr uint32_t kTokensForConfidence = 16;
 // A token that shares its pass with others, against one that has it alone.
 constexpr double kBatchedShare = 0.2;
+// Reading all of a long prompt costs more than a short answer can save, and the next token mostly hangs on
+// the last few. What is copied from further back is left to look-up.
+constexpr size_t kTokensAfterSkip = 96, kMostUnread = 2 * kTokensAfterSkip;
 // Of the served model's weights. With more, the speculator's priors say that no guess pays.
 constexpr double kLargestUsefulShare = 1.0 / 3;
 
@@ -73,17 +76,41 @@ ModelDrafter::ModelDrafter(const Model& served, std::unique_ptr<Evaluator> evalu
       banned_(rows_without_tokens(served, evaluator_->model())),
       head_(*evaluator_, banned_),
       share_of_weights_(static_cast<double>(bytes_per_token(evaluator_->model().plan(), false)) /
-                        static_cast<double>(bytes_per_token(served.plan(), false))) {}
+                        static_cast<double>(bytes_per_token(served.plan(), false))) {
+  abridged_.reserve(evaluator_->fit().options.context);
+}
 
 std::span<const float> ModelDrafter::priors() const {
   return kConfidencePriors;
+}
+
+size_t ModelDrafter::skipped(const DraftRequest& request) const {
+  const Sequence &ours = evaluator_->sequence(), &theirs = request.sequence;
+  const size_t keep = theirs.dropped().after;
+  const size_t skip = ours.dropped().total() - std::min(ours.dropped().total(), theirs.dropped().total());
+  if (keep >= ours.size() || keep + skip >= theirs.size()) return 0;
+  const size_t shared = common_start(ours.tokens().subspan(keep), theirs.tokens().subspan(keep + skip));
+  return shared >= kTokensAfterSkip / 2 ? skip : 0;
+}
+
+std::optional<size_t> ModelDrafter::follow(const DraftRequest& request, size_t skip) {
+  Sequence::Dropped dropped = request.sequence.dropped();
+  dropped.forgotten += skip;
+  const auto gap = request.text.begin() + std::min(dropped.after, request.text.size());
+  abridged_.assign(request.text.begin(), gap);
+  abridged_.insert(abridged_.end(), gap + skip, request.text.end());
+  return evaluator_->follow(abridged_, request.guesses(), dropped);
 }
 
 std::optional<Drafter::Effort> ModelDrafter::effort(const DraftRequest& request) {
   if (broken_ ||
       std::cmp_greater_equal(std::ranges::max(request.text), evaluator_->model().plan().vocabulary()))
     return std::nullopt;
-  const std::optional<size_t> unread = evaluator_->follow(request.sequence, request.text);
+  const size_t skip = skipped(request), keep = request.sequence.dropped().after,
+               size = request.sequence.size();
+  std::optional<size_t> unread = follow(request, skip);
+  if (unread > kMostUnread && size > keep + skip + kMostUnread)
+    unread = follow(request, size - keep - kTokensAfterSkip);
   if (!unread) return std::nullopt;
   return Effort{share_of_weights_, share_of_weights_ * kBatchedShare * static_cast<double>(*unread - 1)};
 }

@@ -5,7 +5,7 @@
 
 namespace linnet {
 
-// Guesses what a smaller model would say, with the same sampling.
+// Guesses what a smaller model would say, with the same sampling. Far behind, it skips to the text's end.
 class ModelDrafter final : public Drafter {
  public:
   // For the draft model in `served`'s options. Refuses another vocabulary.
@@ -17,9 +17,15 @@ class ModelDrafter final : public Drafter {
   std::optional<Guess> guess(const DraftRequest& request) override;
 
  private:
+  // How many tokens after the sequence's first few it has left out, if this is still the same text.
+  size_t skipped(const DraftRequest& request) const;
+  // As Evaluator::follow.
+  std::optional<size_t> follow(const DraftRequest& request, size_t skip);
+
   std::unique_ptr<Evaluator> evaluator_;
   std::vector<Token> banned_;  // Rows of its head that are no token of the served model.
   HeadReader head_;
+  std::vector<Token> abridged_;
   double share_of_weights_;
   std::array<std::array<TokenValue, kMaxScreenedTopK>, kMaxGuesses> odds_{};
   bool broken_ = false;

@@ -76,7 +76,7 @@ Result<TracedText> Normalizer::Step::replace(const TracedText& input, size_t max
   for (const Span match : matches) {
     output.append(input, {copied, match.begin});
     // The reference places a replacement where the last byte that it replaces was.
-    const Origin last = input.origins[match.end > 0 ? match.end - 1 : 0];
+    const ByteOrigin last = input.origins[match.end > 0 ? match.end - 1 : 0];
     output.append(text, last | (input.origin_of(match) & kLiteral));
     if (output.bytes.size() > max_bytes) return grew_past(max_bytes);
     copied = match.end;

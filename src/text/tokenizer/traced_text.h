@@ -16,16 +16,16 @@ struct Span {
 };
 
 // What is known about the input that a byte stems from.
-using Origin = uint8_t;
-inline constexpr Origin kLiteral = 1;    // It must not become part of a control token.
-inline constexpr Origin kFromStart = 2;  // It was the first character of the whole text.
+using ByteOrigin = uint8_t;
+inline constexpr ByteOrigin kLiteral = 1;    // It must not become part of a control token.
+inline constexpr ByteOrigin kFromStart = 2;  // It was the first character of the whole text.
 
 // Valid UTF-8 whose bytes keep their origins through normalisation.
 struct TracedText {
   TracedText slice(Span span) const {
     return {std::string(span.of(bytes)), {origins.data() + span.begin, origins.data() + span.end}};
   }
-  void append(std::string_view text, Origin origin) {
+  void append(std::string_view text, ByteOrigin origin) {
     bytes += text;
     origins.resize(bytes.size(), origin);
   }
@@ -33,14 +33,14 @@ struct TracedText {
     bytes += span.of(other.bytes);
     origins.insert(origins.end(), other.origins.data() + span.begin, other.origins.data() + span.end);
   }
-  Origin origin_of(Span span) const {
-    Origin all = 0;
+  ByteOrigin origin_of(Span span) const {
+    ByteOrigin all = 0;
     for (size_t i = span.begin; i < span.end; ++i) all |= origins[i];
     return all;
   }
 
   std::string bytes;
-  std::vector<Origin> origins;  // One for each byte.
+  std::vector<ByteOrigin> origins;  // One for each byte.
 };
 
 }  // namespace linnet::tokenizing

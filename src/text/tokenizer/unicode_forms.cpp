@@ -17,7 +17,7 @@ namespace {
 struct Character {
   int32_t point;
   uint8_t combining_class;  // 0 for a starter.
-  Origin origin;
+  ByteOrigin origin;
 };
 
 template <typename Visit>
@@ -29,7 +29,7 @@ void for_each_character(const TracedText& text, const Visit& visit) {
   }
 }
 
-void append_character(TracedText& text, int32_t point, Origin origin) {
+void append_character(TracedText& text, int32_t point, ByteOrigin origin) {
   append_utf8(text.bytes, point);
   text.origins.resize(text.bytes.size(), origin);
 }
@@ -40,7 +40,7 @@ std::vector<Character> decompose(const TracedText& text, bool compatibility) {
   std::vector<Character> characters;
   characters.reserve(text.bytes.size());
   std::array<int32_t, 32> parts{};  // U+FDFA has the most, 18.
-  for_each_character(text, [&](int32_t point, Origin origin) {
+  for_each_character(text, [&](int32_t point, ByteOrigin origin) {
     int boundary = 0;
     const ptrdiff_t count = utf8proc_decompose_char(point, parts.data(), parts.size(), options, &boundary);
     for (ptrdiff_t i = 0; i < std::min(count, std::ssize(parts)); ++i) {
@@ -106,7 +106,7 @@ TracedText to_lowercase(const TracedText& text) {
   constexpr int32_t kCapitalIWithDot = 0x130;  // The one letter whose lower case is two characters.
   constexpr int32_t kDotAbove = 0x307;
   TracedText result;
-  for_each_character(text, [&](int32_t point, Origin origin) {
+  for_each_character(text, [&](int32_t point, ByteOrigin origin) {
     append_character(result, utf8proc_tolower(point), origin);
     if (point == kCapitalIWithDot) append_character(result, kDotAbove, origin);
   });
