@@ -4,3 +4,6 @@ target_link_libraries(kernel_benchmarks PRIVATE linnet_kernels benchmark::benchm
 
 add_executable(screen_agreement screen_agreement.cpp)
 target_link_libraries(screen_agreement PRIVATE linnet_shared)
+
+add_executable(mask_times mask_times.cpp)
+target_link_libraries(mask_times PRIVATE linnet_grammar linnet_platform)

@@ -18,10 +18,14 @@ list(REMOVE_ITEM other_tiers ${tiers} "")
 list(TRANSFORM other_tiers APPEND /)
 linnet_layer(kernels USES platform EXCLUDE ${other_tiers})
 
+# Checking scopes would keep every inlined vector in memory, and take minutes to compile.
+if(LINNET_SANITIZE MATCHES address)
+  set(unscoped -fno-sanitize-address-use-after-scope)
+endif()
 foreach(tier IN LISTS tiers)
   file(GLOB sources "${PROJECT_SOURCE_DIR}/src/kernels/${tier}/*.cpp")
   # Optimised in every build, since the kernels rely on inlining. UBSan's checks of each unrolled access
   # would take many minutes to compile; guard pages and ASan watch those.
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
-    "-O2;-g0;-fno-sanitize=undefined,thread;${flags_${tier}}")
+    "-O2;-g0;-fno-sanitize=undefined,thread;${unscoped};${flags_${tier}}")
 endforeach()

@@ -55,6 +55,7 @@ typedef struct linnet_text {
 typedef struct linnet_engine linnet_engine;
 typedef struct linnet_model linnet_model;
 typedef struct linnet_adapter linnet_adapter;
+typedef struct linnet_grammar linnet_grammar;
 typedef struct linnet_session linnet_session;
 
 LINNET_API const char* linnet_version(void);
@@ -86,7 +87,7 @@ LINNET_API uint32_t linnet_engine_threads(const linnet_engine* engine);
 LINNET_API const char* linnet_engine_kernels(const linnet_engine* engine);
 
 typedef enum linnet_memory_pressure {
-  LINNET_PRESSURE_MODERATE = 0, /* Mapped weights, working memory, and pages kept only for rewinding. */
+  LINNET_PRESSURE_MODERATE = 0, /* Mapped weights, working memory, and what is kept only for reuse. */
   LINNET_PRESSURE_CRITICAL = 1  /* The caches too. Sessions keep their tokens, and evaluate them again. */
 } linnet_memory_pressure;
 
@@ -196,6 +197,31 @@ LINNET_API linnet_status linnet_adapter_open_descriptor(linnet_model* model, int
                                                         uint64_t length, const linnet_model_options* options,
                                                         linnet_adapter** adapter, linnet_error* error);
 LINNET_API void linnet_adapter_close(linnet_adapter* adapter);
+
+/* ---- Grammar. What an answer must look like, compiled for one model. Any thread may use it. ---- */
+
+enum {
+  LINNET_GRAMMAR_JSON_SCHEMA = 0,
+  LINNET_GRAMMAR_JSON_OBJECT = 1, /* Any object. It takes no source. */
+  LINNET_GRAMMAR_REGEX = 2,       /* ECMAScript's notation. It must match the whole answer. */
+  LINNET_GRAMMAR_GBNF = 3         /* llama.cpp's notation. */
+};
+
+typedef struct linnet_grammar_options {
+  size_t size;
+  uint32_t kind; /* LINNET_GRAMMAR_... */
+  /* A schema's constraint that cannot be enforced is LINNET_UNSUPPORTED, with its name and place. This leaves
+   * it out instead, with a warning in the log. */
+  bool lenient;
+  linnet_text source; /* At most 1 MiB. */
+} linnet_grammar_options;
+
+/* The model keeps its latest grammars, so compiling one again costs nothing. They count against the budget:
+ * if that is tight, compile before making the session. */
+LINNET_API linnet_status linnet_grammar_compile(const linnet_model* model,
+                                                const linnet_grammar_options* options,
+                                                linnet_grammar** grammar, linnet_error* error);
+LINNET_API void linnet_grammar_close(linnet_grammar* grammar);
 
 /* ---- Session. Serves one call at a time; only cancel and close may overlap another call. ----
  * Each call gives the whole sequence, even what has been dropped. The session evaluates only what neither it
@@ -332,13 +358,16 @@ typedef struct linnet_generate_options {
   /* Called on the caller's thread for each token but the model's end token. Return false to cancel. */
   bool (*on_chunk)(void* user, const linnet_chunk* chunk);
   void* user;
+  /* The answer will match it, unless it is cancelled or meets a stop string. It ends when nothing more could
+   * follow, and is closed by the shortest way when its tokens run short. May be NULL. */
+  const linnet_grammar* grammar;
 } linnet_generate_options;
 
 /* The model's own sampling defaults, and Linnet's where it has none. Set `size` first. */
 LINNET_API void linnet_generate_defaults(const linnet_model* model, linnet_generate_options* options);
 
 typedef enum linnet_finish_reason {
-  LINNET_FINISH_STOP = 0,   /* An end token or a stop string. */
+  LINNET_FINISH_STOP = 0,   /* An end token, a stop string, or the grammar's end. */
   LINNET_FINISH_LENGTH = 1, /* max_tokens, or a full context. */
   LINNET_FINISH_CANCELLED = 2
 } linnet_finish_reason;
@@ -357,6 +386,8 @@ typedef struct linnet_generate_result {
   uint32_t decode_passes;    /* Over the weights. Fewer than decode_steps, if guesses were right. */
   uint32_t drafted_tokens;   /* Guesses that were checked. */
   uint32_t accepted_tokens;
+  uint32_t forced_tokens; /* That the grammar left no choice of, and that took no pass of their own. */
+  bool steered;           /* The answer was closed early, to match its grammar within its limit. */
 } linnet_generate_result;
 
 /* Continues `prompt`, and allocates nothing. A cancelled call returns LINNET_OK with its finish reason.

@@ -17,6 +17,11 @@ struct linnet_adapter {
   std::shared_ptr<const linnet::Adapter> adapter;
 };
 
+struct linnet_grammar {
+  std::shared_ptr<const linnet::Model> model;
+  std::shared_ptr<const linnet::Grammar> grammar;
+};
+
 namespace linnet {
 
 // Calls use(request) with the chat as the template takes it.

@@ -85,6 +85,8 @@ Status generate(linnet_session& handle, std::span<const Token> tokens, const Cha
   for (size_t i = 0; i < given.stop_count; ++i) {
     LINNET_ASSIGN(stops[i], view_of(given.stops[i], "a stop string"));
   }
+  if (given.grammar && given.grammar->model.get() != &handle.session->model())
+    return fail(ErrorCode::kInvalidArgument, "the grammar was compiled for another model");
   const GenerateOptions wanted = {
       .sampling = {given.temperature, given.top_k, given.top_p, given.min_p, given.repeat_penalty,
                    given.repeat_last_n, given.frequency_penalty, given.presence_penalty,
@@ -94,7 +96,8 @@ Status generate(linnet_session& handle, std::span<const Token> tokens, const Cha
       .starts_text = chat != nullptr,
       .ignore_end_tokens = given.ignore_end_tokens,
       .logprobs = given.logprobs || given.top_logprobs > 0,
-      .top_logprobs = given.top_logprobs};
+      .top_logprobs = given.top_logprobs,
+      .grammar = given.grammar ? given.grammar->grammar : nullptr};
   const Prompt prompt =
       chat ? chat->view() : Prompt{tokens, std::max<size_t>(given.keep_tokens, kSinkTokens)};
   CallbackSink sink(given);
@@ -111,7 +114,9 @@ Status generate(linnet_session& handle, std::span<const Token> tokens, const Cha
                 .dropped_messages = chat ? chat->messages_in(result.dropped_tokens) : 0,
                 .decode_passes = static_cast<uint32_t>(result.speculation.passes),
                 .drafted_tokens = static_cast<uint32_t>(result.speculation.drafted),
-                .accepted_tokens = static_cast<uint32_t>(result.speculation.accepted)},
+                .accepted_tokens = static_cast<uint32_t>(result.speculation.accepted),
+                .forced_tokens = static_cast<uint32_t>(result.speculation.forced),
+                .steered = result.speculation.steered > 0},
                out);
   return {};
 }

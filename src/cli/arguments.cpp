@@ -186,6 +186,21 @@ void declare_sampling(Arguments& add, SamplingOptions& options) {
   add.number("--seed", options.seed, "Make sampling repeatable");
 }
 
+void declare_form(Arguments& add, FormOptions& options) {
+  CLI::Option* schema =
+      add.word("--schema", "FILE", options.schema, "Answer in JSON that meets this JSON Schema");
+  add.flag("--lenient", options.is_lenient, "Go without what cannot be enforced, with a warning")
+      ->needs(schema);
+  const std::array forms = {
+      schema,
+      add.either("--format", "text", "json", options.is_json, "With json, answer with any JSON object"),
+      add.text("--regex", options.regex, "Answer with a match of this regular expression"),
+      add.word("--grammar", "FILE", options.grammar, "Answer in this GBNF grammar")};
+  for (size_t one = 0; one < forms.size(); ++one) {
+    for (size_t other = 0; other < one; ++other) forms[one]->excludes(forms[other]);
+  }
+}
+
 void declare(Arguments& add, RunOptions& options) {
   add.positional("MODEL", options.model, kModelOrSourceHelp);
   add.text("PROMPT", options.prompt, "Without it: a chat on a terminal, and otherwise standard input");
@@ -193,6 +208,7 @@ void declare(Arguments& add, RunOptions& options) {
   CLI::Option* raw =
       add.flag("--raw", options.raw, "Continue the prompt as it is, with no chat template")->excludes(system);
   declare_sampling(add, options.sampling);
+  declare_form(add, options.form);
   add.word("--session", "FILE", options.session,
            "Go on from the conversation in this file, and save it there; with --raw it is only a cache");
   declare_context(add, options.runtime, kContextHelp);

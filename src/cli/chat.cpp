@@ -108,7 +108,7 @@ class Chat {
     if (!answer.ok()) return recover(answer.error());
 
     report_unsaved(conversation_.add(message, *answer));
-    generator_.report_dropping(*answer);
+    generator_.report_cuts(*answer);
     statistics_ = generator_.statistics(*answer);
     if (generator_.options().verbose) tell(*statistics_);
     if (answer->filled_context) tell_context_is_full();

@@ -69,6 +69,7 @@ Result<Answer> Generator::answer(const std::vector<Message>& conversation) const
   settings.stops = stops.data();
   settings.stop_count = stops.size();
   settings.keep_tokens = options_.keep;
+  settings.grammar = grammar_;
   Receiver receiver = {.streams = !options_.json, .keeps_logprobs = settings.logprobs};
   settings.user = &receiver;
   settings.on_chunk = [](void* user, const linnet_chunk* chunk) {
@@ -102,8 +103,9 @@ Status Generator::generate(const std::vector<Message>& conversation, const linne
   return call(linnet_session_chat, session_, &chat, &settings, &result);
 }
 
-void Generator::report_dropping(const Answer& answer) const {
+void Generator::report_cuts(const Answer& answer) const {
   const linnet_generate_result& result = answer.result;
+  if (result.steered) tell("warning: the answer ran short of tokens, and was closed early to stay valid");
   if (result.dropped_tokens == 0) return;
   tell("To fit the context of ", context(), " tokens, the oldest ", result.dropped_tokens, " were dropped",
        result.dropped_messages > 0 ? concat(", which held ", result.dropped_messages, " messages.") : ".");

@@ -27,8 +27,9 @@ struct Answer {
 // Answers as the flags of `run` say. It borrows all that it is given.
 class Generator {
  public:
-  Generator(const RunOptions& options, const linnet_model* model, linnet_session* session)
-      : options_(options), model_(model), session_(session) {}
+  Generator(const RunOptions& options, const linnet_model* model, linnet_session* session,
+            const linnet_grammar* grammar = nullptr)
+      : options_(options), model_(model), session_(session), grammar_(grammar) {}
 
   const RunOptions& options() const { return options_; }
   uint32_t context() const { return linnet_session_context(session_); }
@@ -36,7 +37,8 @@ class Generator {
   // Streams the answer to standard output, unless --json was given. Ctrl-C ends it early, and is no error.
   // With --raw it continues the last message.
   Result<Answer> answer(const std::vector<Message>& conversation) const;
-  void report_dropping(const Answer& answer) const;
+  // Says what was dropped to fit the context, and whether the answer was closed early.
+  void report_cuts(const Answer& answer) const;
   // A few lines of speeds and sizes.
   std::string statistics(const Answer& answer) const;
 
@@ -47,6 +49,7 @@ class Generator {
   const RunOptions& options_;
   const linnet_model* model_;
   linnet_session* session_;
+  const linnet_grammar* grammar_;
 };
 
 }  // namespace linnet::cli

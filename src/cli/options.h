@@ -32,6 +32,13 @@ struct SamplingOptions {
   std::vector<linnet_token_value> logit_bias;
 };
 
+// At most one of the first four is given.
+struct FormOptions {
+  std::string schema, grammar;  // Files.
+  std::optional<std::string> regex;
+  bool is_json = false, is_lenient = false;
+};
+
 struct RunOptions {
   std::string model, session;
   std::optional<std::string> prompt, system;
@@ -39,6 +46,7 @@ struct RunOptions {
   bool raw = false, verbose = false, json = false;
   SamplingOptions sampling;
   RuntimeOptions runtime;
+  FormOptions form;
 };
 
 struct CompileCommandOptions {

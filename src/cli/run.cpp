@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/utf8.h"
+#include "cli/answer_form.h"
 #include "cli/chat.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -58,6 +59,7 @@ Json answer_to_json(const Answer& answer) {
   return {{"text", answer.text},
           {"tokens", answer.tokens},
           {"finish_reason", name_of(answer.result.finish_reason)},
+          {"steered", answer.result.steered},
           {"tool_calls", Json::array()},
           {"prompt_tokens", answer.result.prompt_tokens},
           {"cached_tokens", answer.result.cached_tokens},
@@ -68,6 +70,7 @@ Json answer_to_json(const Answer& answer) {
           {"decode_tps", decode_speed(answer.result)},
           {"drafted_tokens", answer.result.drafted_tokens},
           {"accepted_tokens", answer.result.accepted_tokens},
+          {"forced_tokens", answer.result.forced_tokens},
           {"tokens_per_pass", tokens_per_pass(answer.result)},
           {"peak_rss_bytes", peak_resident_bytes()},
           {"backend", "cpu"}};
@@ -92,7 +95,7 @@ Status answer_once(const Generator& generator, Conversation& conversation, const
          " tokens; --context sets its size",
          options.runtime.rolls ? "" : ", and --overflow roll goes on past it");
   }
-  generator.report_dropping(answer);
+  generator.report_cuts(answer);
   if (options.verbose) tell(generator.statistics(answer));
   LINNET_TRY(saved);
   if (answer.cancelled()) return fail(ErrorCode::kCancelled, "interrupted");
@@ -105,6 +108,7 @@ Status execute(const RunOptions& given) {
   RunOptions options = given;
   // What is quick to refuse comes before an installation, which can take minutes.
   LINNET_ASSIGN(const std::optional<std::string> prompt, read_prompt(options));
+  LINNET_ASSIGN(const std::string form, read_form(options.form));
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const EngineHandle engine,
                 create_engine(options.runtime, options.verbose, prompt ? std::string_view(*prompt) : ""));
@@ -119,8 +123,9 @@ Status execute(const RunOptions& given) {
   const Stopwatch loading;
   LINNET_ASSIGN(linnet_memory_use use, fit_model(engine.get(), path, options.runtime));
   LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));
+  LINNET_ASSIGN(const GrammarHandle grammar, compile_form(model.get(), options.form, form));
   LINNET_ASSIGN(const SessionHandle session, create_session(model.get(), options.runtime));
-  if (!options.runtime.lora.empty()) linnet_session_memory(session.get(), &use);
+  if (grammar || !options.runtime.lora.empty()) linnet_session_memory(session.get(), &use);
   if (!options.verbose && (options.runtime.memory || options.runtime.cache == "auto")) {
     tell("context: ", use.context, " tokens; cache: ", use.cache, "; memory: at most ",
          format_bytes(use.peak_bytes), " of ", format_bytes(use.budget_bytes));
@@ -129,7 +134,7 @@ Status execute(const RunOptions& given) {
   const double load_seconds = loading.seconds();
   if (options.verbose) tell(fmt::format("loaded in {:.0f} ms", 1000 * load_seconds));
 
-  const Generator generator(options, model.get(), session.get());
+  const Generator generator(options, model.get(), session.get(), grammar.get());
   return prompt ? answer_once(generator, conversation, *prompt, use, load_seconds)
                 : chat(generator, conversation);
 }

@@ -14,11 +14,13 @@ struct CloseHandle {
   void operator()(linnet_engine* engine) const { linnet_engine_close(engine); }
   void operator()(linnet_model* model) const { linnet_model_close(model); }
   void operator()(linnet_adapter* adapter) const { linnet_adapter_close(adapter); }
+  void operator()(linnet_grammar* grammar) const { linnet_grammar_close(grammar); }
   void operator()(linnet_session* session) const { linnet_session_close(session); }
 };
 using EngineHandle = std::unique_ptr<linnet_engine, CloseHandle>;
 using ModelHandle = std::unique_ptr<linnet_model, CloseHandle>;
 using AdapterHandle = std::unique_ptr<linnet_adapter, CloseHandle>;
+using GrammarHandle = std::unique_ptr<linnet_grammar, CloseHandle>;
 using SessionHandle = std::unique_ptr<linnet_session, CloseHandle>;
 
 using Tokens = std::vector<linnet_token>;

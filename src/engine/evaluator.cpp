@@ -300,6 +300,7 @@ bool Evaluator::release_memory(MemoryPressure pressure) {
 void release_memory(Engine& engine, MemoryPressure pressure) {
   const auto locked = engine.lock();
   for (const Model* model : engine.models()) {
+    model->grammars().release();
     bool idle = true;
     for (Evaluator* evaluator : model->evaluators()) idle &= evaluator->release_memory(pressure);
     if (idle) model->residency().unload_all();

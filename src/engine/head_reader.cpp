@@ -1,6 +1,7 @@
 #include "engine/head_reader.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace linnet {
@@ -9,6 +10,19 @@ namespace {
 size_t shortlist_size(const Plan& plan, const SessionOptions& options) {
   if (options.whole_head || !plan.head().table.screen) return 0;
   return std::max<size_t>(512, plan.vocabulary() / 96);
+}
+
+void ban_all_but(TokenMask allowed, std::span<float> logits) {
+  for (size_t word = 0; word < allowed.size(); ++word) {
+    const std::span<float> some = logits.subspan(64 * word, std::min<size_t>(64, logits.size() - 64 * word));
+    if (allowed[word] == 0) {
+      std::ranges::fill(some, -INFINITY);
+      continue;
+    }
+    for (uint64_t banned = ~allowed[word]; banned != 0; banned &= banned - 1) {
+      if (const size_t bit = std::countr_zero(banned); bit < some.size()) some[bit] = -INFINITY;
+    }
+  }
 }
 
 }  // namespace
@@ -27,12 +41,14 @@ Evaluator::Logits HeadReader::prepare(const SamplingOptions& sampling, bool need
 }
 
 Result<Candidates> HeadReader::candidates(size_t row, const SamplingOptions& sampling,
-                                          std::span<const Token> seen, size_t answered) {
+                                          std::span<const Token> seen, size_t answered, TokenMask allowed) {
   const std::span<float> own = logits(row);
-  // Bias and penalties act before the shortlist is drawn up, or a token that they promote could be missed.
+  // The mask, bias and penalties act before the shortlist is drawn up, or a token that they promote could be
+  // missed.
   std::span<const float> adjusted = own;
-  if (sampler_.adjusts(sampling)) {
+  if (sampler_.adjusts(sampling) || !allowed.empty()) {
     std::ranges::copy(own, adjusted_.begin());
+    ban_all_but(allowed, adjusted_);
     sampler_.adjust(adjusted_, sampling, seen, answered);
     adjusted = adjusted_;
   }

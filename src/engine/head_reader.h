@@ -16,9 +16,9 @@ class HeadReader {
 
   // Where the next pass is to write. It goes through the screen if that is safe for these options.
   Evaluator::Logits prepare(const SamplingOptions& sampling, bool needs_all_logits);
-  // `seen` and `answered` as in Sampler::adjust. Once for each row.
+  // `seen` and `answered` as in Sampler::adjust. An empty mask allows every token. Once for each row.
   Result<Candidates> candidates(size_t row, const SamplingOptions& sampling, std::span<const Token> seen,
-                                size_t answered);
+                                size_t answered, TokenMask allowed = {});
   // Of `token`, and of the likeliest in `top`. The pass must have needed all logits.
   Result<float> log_probability(size_t row, Token token, std::span<TokenValue>& top);
 

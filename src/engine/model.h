@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/grammars.h"
 #include "engine/residency.h"
 #include "engine/sampler.h"
 #include "format/container.h"
@@ -47,6 +48,7 @@ class Model {
   const Tokenizer& tokenizer() const { return tokenizer_; }
 
   Residency& residency() const { return residency_; }
+  GrammarCache& grammars() const { return grammars_; }
   // Those of its sessions. It needs the engine's lock.
   std::vector<Evaluator*>& evaluators() const { return evaluators_; }
 
@@ -62,6 +64,7 @@ class Model {
   Result<ChatTemplate> template_;
   std::vector<Token> padding_ids_;
   mutable Residency residency_;
+  mutable GrammarCache grammars_;
   mutable std::vector<Evaluator*> evaluators_;
 };
 

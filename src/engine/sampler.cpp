@@ -61,7 +61,7 @@ float min_p_threshold(float largest, const SamplingOptions& options) {
 }
 
 Error all_banned() {
-  return fail(ErrorCode::kInvalidArgument, "the logit bias bans every token");
+  return fail(ErrorCode::kInvalidArgument, "the logit bias bans every token that could come next");
 }
 
 Result<Candidates> within_min_p(std::span<TokenValue> ranked, const SamplingOptions& options) {

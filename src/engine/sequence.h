@@ -45,7 +45,10 @@ class Sequence {
   // The last `outputs` tokens are neither shared nor dropped. If they cannot fit, nothing changes.
   // The prompt's turns must last as long as append() is used.
   Result<Change> assign(const Prompt& prompt, size_t outputs);
-  bool can_grow() const { return size() < context_ || (rolls_ && dropped_.after + 1 < context_); }
+  // An answer's last token is never appended.
+  size_t longest_answer() const {
+    return rolls_ && dropped_.after + 1 < context_ ? SIZE_MAX : context_ - size() + 1;
+  }
   // Returns how many tokens were dropped to make room.
   size_t append(Token token);
   // `count` includes the dropped tokens.

@@ -4,6 +4,17 @@
 #include "platform/clock.h"
 
 namespace linnet {
+namespace {
+
+Status require_room_to_close(Matcher& matcher, size_t tokens, bool is_context) {
+  LINNET_ASSIGN(const bool can_close, matcher.can_close_after({}, tokens));
+  if (can_close) return {};
+  return fail(is_context ? ErrorCode::kContextFull : ErrorCode::kInvalidArgument,
+              "the shortest answer that the grammar allows has more than the ", tokens, " tokens that ",
+              is_context ? "the context has room for" : "were asked for");
+}
+
+}  // namespace
 
 Result<std::unique_ptr<Session>> Session::create(std::shared_ptr<const Model> model,
                                                  const SessionOptions& options) {
@@ -43,11 +54,21 @@ Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOpt
     return fail(ErrorCode::kLimit, options.top_logprobs,
                 " top log-probabilities were asked for, and the limit is ", kMaxTopLogprobs);
   }
-  LINNET_TRY(stream_.start(options.stops, options.starts_text && tokenizer.strips_leading_space()));
+  if (options.grammar && options.ignore_end_tokens)
+    return fail(ErrorCode::kInvalidArgument, "an answer with a grammar cannot ignore end tokens");
+  LINNET_TRY(stream_.start(options.stops,
+                           options.starts_text && tokenizer.strips_leading_space() && !options.grammar));
+  Grammar::Loan loan;
+  if (options.grammar) {
+    LINNET_ASSIGN(loan, options.grammar->lend(model_->engine()));
+  }
+  Matcher* const matcher = loan.get();
   const Evaluator::Use use(*evaluator_);
   GenerateResult result;
   LINNET_ASSIGN(result.cached_tokens, evaluator_->assign(prompt, options.max_tokens > 0));
   result.prompt_tokens = sequence().size();
+  const size_t most = std::min(options.max_tokens, sequence().longest_answer());
+  if (matcher && most > 0) LINNET_TRY(require_room_to_close(*matcher, most, most < options.max_tokens));
 
   const auto run = [&]() -> Result<FinishReason> {
     if (options.max_tokens == 0) {
@@ -56,21 +77,22 @@ Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOpt
     for (;; ++result.decode_steps) {
       std::span<TokenValue> top(top_logprobs_.data(), options.top_logprobs);
       LINNET_ASSIGN(const auto choice,
-                    stepper_.next({options.sampling, result.generated_tokens, options.max_tokens,
-                                   options.logprobs ? &top : nullptr, cancelled}));
+                    stepper_.next({options.sampling, result.generated_tokens, most,
+                                   options.logprobs ? &top : nullptr, matcher, cancelled}));
       if (!choice) {
         result.decode_steps -= result.decode_steps > 0;
         return FinishReason::kCancelled;
       }
       Chunk chunk = {.token = choice->token, .logprob = choice->logprob, .top_logprobs = top};
       if (result.decode_steps == 0) result.prefill_seconds = clock.seconds();
-      if (!options.ignore_end_tokens && model_->ends_answer(chunk.token)) return FinishReason::kStop;
+      if (chunk.token < 0 || (!options.ignore_end_tokens && model_->ends_answer(chunk.token)))
+        return FinishReason::kStop;
+      if (matcher) LINNET_TRY(matcher->accept(chunk.token));
       if (!tokenizer.is_control(chunk.token)) chunk.text = stream_.push(tokenizer.piece(chunk.token));
       ++result.generated_tokens;
       if (!sink.take(chunk) || cancelled) return FinishReason::kCancelled;
-      if (stream_.stopped()) return FinishReason::kStop;
-      if (result.generated_tokens == options.max_tokens || !sequence().can_grow())
-        return FinishReason::kLength;
+      if (stream_.stopped() || (matcher && matcher->is_closed())) return FinishReason::kStop;
+      if (result.generated_tokens == most) return FinishReason::kLength;
       evaluator_->append(chunk.token);
     }
   };

@@ -32,6 +32,7 @@ struct GenerateOptions {
   bool ignore_end_tokens = false;
   bool logprobs = false;
   size_t top_logprobs = 0;
+  std::shared_ptr<const Grammar> grammar;  // May be null.
 };
 
 enum class FinishReason { kStop, kLength, kCancelled };

@@ -12,6 +12,10 @@ namespace {
 // An answer is expected to go on for as long again, and this much more.
 constexpr size_t kShortAnswer = 48;
 
+Error no_token_fits() {
+  return fail(ErrorCode::kUnsupported, "the model has no token for what the grammar needs next");
+}
+
 }  // namespace
 
 Result<Drafters> make_drafters(const Evaluator& evaluator) {
@@ -75,15 +79,47 @@ void Stepper::close_pass() {
   speculator_.learn_cost(rows, *trial_seconds_ + clock.seconds());
 }
 
+Result<Token> Stepper::steer(const Request& request, Token token) {
+  if (!request.matcher) return token;
+  LINNET_ASSIGN(const bool can_close,
+                request.matcher->can_close_after(token, request.most - request.generated - 1));
+  if (can_close) return token;
+  ++counts_.steered;
+  LINNET_ASSIGN(const std::optional<Token> closing, request.matcher->closing_token());
+  if (!closing && !request.matcher->can_end()) return no_token_fits();
+  return closing.value_or(-1);
+}
+
+Result<Token> Stepper::draw(const Request& request, size_t row) {
+  TokenMask allowed;
+  if (request.matcher) {
+    LINNET_ASSIGN(allowed, request.matcher->mask());
+    if (std::ranges::none_of(allowed, std::identity())) return no_token_fits();
+  }
+  LINNET_ASSIGN(const Candidates candidates,
+                head_.candidates(row, sampling_, evaluator_.sequence().tokens(), answered(request), allowed));
+  return row + 1 < rows_ ? verify_guess(candidates, guesses_[row], sampling_, position())
+                         : candidates.draw(sampling_, position());
+}
+
 Result<std::optional<Stepper::Choice>> Stepper::next(const Request& request) {
+  std::optional<Token> forced;
+  if (request.matcher) {
+    LINNET_ASSIGN(forced, request.matcher->forced_token());
+  }
+  Choice choice;
+  // The next pass takes such tokens in with its own. None may wait while the context rolls, and so see less.
+  if (forced && rows_ == 0 && evaluator_.room() > 0 && request.generated > 0 && !request.top_logprobs) {
+    ++counts_.forced;
+    LINNET_ASSIGN(choice.token, steer(request, *forced));
+    return choice;
+  }
   if (rows_ == 0 && !open_pass(request)) return std::nullopt;
   const size_t row = rows_read_++;
-  LINNET_ASSIGN(const Candidates candidates,
-                head_.candidates(row, sampling_, evaluator_.sequence().tokens(), answered(request)));
   const bool is_guessed = rows_read_ < rows_;
-  Choice choice = {is_guessed ? verify_guess(candidates, guesses_[row], sampling_, position())
-                              : candidates.draw(sampling_, position())};
-  if (request.top_logprobs) {
+  LINNET_ASSIGN(const Token drawn, forced ? *forced : draw(request, row));
+  LINNET_ASSIGN(choice.token, steer(request, drawn));
+  if (request.top_logprobs && choice.token >= 0) {
     LINNET_ASSIGN(choice.logprob, head_.log_probability(row, choice.token, *request.top_logprobs));
   }
   if (trial_seconds_) speculator_.learn(row, choice.token);

@@ -16,15 +16,17 @@ class Stepper {
     const SamplingOptions& sampling;
     size_t generated, most;               // Tokens of the answer so far, and its limit.
     std::span<TokenValue>* top_logprobs;  // Null if log-probabilities are not wanted. It may be shortened.
+    Matcher* matcher;                     // Null if there is no grammar. The caller gives it each token.
     const std::atomic<bool>& cancelled;
   };
   struct Choice {
-    Token token = -1;
+    Token token = -1;  // Stays so if the answer must end here, to match its grammar.
     float logprob = 0;
   };
   struct Counts {
     size_t passes = 0;  // After the prompt's.
     size_t drafted = 0, accepted = 0;
+    size_t forced = 0, steered = 0;  // By the grammar: with no pass, and to close in time.
   };
 
   // The evaluator must outlive it.
@@ -40,6 +42,9 @@ class Stepper {
   size_t position() const;
   // Penalties count as much of the answer as is still held.
   size_t answered(const Request& request) const;
+  // `token`, unless the grammar could then not close within the limit.
+  Result<Token> steer(const Request& request, Token token);
+  Result<Token> draw(const Request& request, size_t row);
   bool open_pass(const Request& request);
   void close_pass();
 

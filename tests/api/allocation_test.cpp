@@ -170,6 +170,25 @@ TEST(Allocation, NoneInGuessingCheckingOrTakingBack) {
   }
 }
 
+TEST(Allocation, NoneInMaskingForcingOrSteering) {
+  Client client(tiny_model("q4"));
+  const auto grammar = client.regex("key=[^;]{40,};");
+  const Tokens prompt = random_tokens(20);
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  for (linnet_generate_options options : every_option()) {
+    options.max_tokens = 50;
+    options.ignore_end_tokens = false;
+    options.grammar = grammar.get();
+    linnet_generate_result result = {.size = sizeof result};
+    const size_t seen = allocations_in([&] {
+      client.must(linnet_session_generate(client.session.get(), prompt.data(), prompt.size(), &options,
+                                          &result, &client.error));
+    });
+    EXPECT_EQ(seen, 0);
+    EXPECT_TRUE(result.steered);
+  }
+}
+
 TEST(Allocation, NoneInCompressingSharingRewindingOrRolling) {
   const Tokens prompt = random_tokens(200), longer = random_tokens(400);
   const linnet_generate_options options = greedy(140);

@@ -69,6 +69,14 @@ Owned<linnet_model, linnet_model_close> Client::open(const Path& path) {
   return Owned<linnet_model, linnet_model_close>(opened);
 }
 
+Owned<linnet_grammar, linnet_grammar_close> Client::regex(std::string_view pattern) {
+  const linnet_grammar_options options = {
+      .size = sizeof options, .kind = LINNET_GRAMMAR_REGEX, .source = text(pattern)};
+  linnet_grammar* grammar = nullptr;
+  must(linnet_grammar_compile(model.get(), &options, &grammar, &error));
+  return Owned<linnet_grammar, linnet_grammar_close>(grammar);
+}
+
 void Client::new_session(linnet_session_options options) {
   options.size = sizeof options;
   linnet_session* made = nullptr;

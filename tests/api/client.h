@@ -51,6 +51,7 @@ struct Client {
 
   // On its engine.
   Owned<linnet_model, linnet_model_close> open(const Path& path);
+  Owned<linnet_grammar, linnet_grammar_close> regex(std::string_view pattern);
   void new_session(linnet_session_options options = {});
   std::vector<float> logits(const Tokens& tokens, size_t rows = 1);
   Answer generate(const Tokens& prompt, const linnet_generate_options& options, const OnChunk& on_chunk = {});

@@ -79,7 +79,9 @@ GenerateOptions = struct(
     keep_tokens=c.c_uint32,
     on_chunk=OnChunk,
     user=c.c_void_p,
+    grammar=c.c_void_p,
 )
+GrammarOptions = struct(size=c.c_size_t, kind=c.c_uint32, lenient=c.c_bool, source=Text)
 OnProgress = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.c_size_t, c.c_size_t)
 EmbedOptions = struct(size=c.c_size_t, truncate=c.c_bool, on_progress=OnProgress, user=c.c_void_p)
 CompileOptions = struct(
@@ -209,6 +211,14 @@ class Session:
         chat = chat_of(messages)
         call(self.api.linnet_tokenize_chat, self.model, c.byref(chat), tokens, capacity, c.byref(count))
         return tokens[: count.value]
+
+    def chat_in_schema(self, messages, schema, **settings):
+        options = sized(GrammarOptions, source=Text.of(json.dumps(schema)))
+        grammar = create(self.api.linnet_grammar_compile, self.model, c.byref(options))
+        try:
+            return self.chat(messages, grammar=grammar, **settings)
+        finally:
+            self.api.linnet_grammar_close(grammar)
 
     def chat(self, messages, bias=(), **settings):
         """The text and the tokens of a greedy answer. `bias` holds pairs of a token and a value."""
