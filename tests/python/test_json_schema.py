@@ -86,7 +86,11 @@ def test_the_public_suite(build, public_data):
             pair for group, result in compiled for pair in zip(group["tests"], result["matches"], strict=True)
         ]
         # The suite calls a malformed date or address valid, since a validator need not check formats.
-        valid = [matches for test, matches in pairs if test["valid"] and "only an annotation" not in test["description"]]
+        valid = [
+            matches
+            for test, matches in pairs
+            if test["valid"] and "only an annotation" not in test["description"]
+        ]
         print(
             f"{len(compiled)} of {len(chosen)} compile, {empty} allow nothing; {sum(valid)} of {len(valid)} match"
         )
