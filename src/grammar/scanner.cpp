@@ -26,10 +26,10 @@ std::optional<size_t> Scanner::take_number() {
 
 std::optional<char32_t> Scanner::take_hex(size_t digits) {
   uint32_t value = 0;
-  if (digits == 0 || digits > std::min<size_t>(rest_.size(), 8) ||
-      std::from_chars(rest_.data(), rest_.data() + digits, value, 16).ptr != rest_.data() + digits ||
-      value > kLastCharacter)
-    return std::nullopt;
+  if (digits == 0 || digits > std::min<size_t>(rest_.size(), 8)) return std::nullopt;
+  const std::string_view hex = rest_.substr(0, digits);
+  const char* end = std::from_chars(hex.data(), hex.data() + hex.size(), value, 16).ptr;
+  if (end != hex.data() + hex.size() || value > kLastCharacter) return std::nullopt;
   rest_.remove_prefix(digits);
   return value;
 }

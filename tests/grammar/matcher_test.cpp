@@ -185,7 +185,7 @@ TEST(Matcher, CountsExactlyPastTheSizeOfItsTable) {
       {GrammarSource::kJsonSchema, R"({"items": {"minLength": 49995, "maxLength": 50000}})"}, vocabulary);
   Matcher matcher(automaton, vocabulary);
   must(matcher.restart());
-  for (const Token token : {'[', '"'}) must(matcher.accept(token));
+  for (const Token token : {Token{'['}, Token{'"'}}) must(matcher.accept(token));
   for (size_t length = 0; length < 50000; length += 10) {
     if (length % 1000 == 990) {
       ASSERT_FALSE(has_token(must(matcher.mask()), '"')) << length;
@@ -193,7 +193,7 @@ TEST(Matcher, CountsExactlyPastTheSizeOfItsTable) {
     must(matcher.accept(kControl + 1));
   }
   EXPECT_FALSE(has_token(must(matcher.mask()), 'a'));
-  for (const Token token : {'"', ']'}) must(matcher.accept(token));
+  for (const Token token : {Token{'"'}, Token{']'}}) must(matcher.accept(token));
   EXPECT_TRUE(matcher.is_closed());
 }
 

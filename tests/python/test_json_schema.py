@@ -91,9 +91,8 @@ def test_the_public_suite(build, public_data):
             for test, matches in pairs
             if test["valid"] and "only an annotation" not in test["description"]
         ]
-        print(
-            f"{len(compiled)} of {len(chosen)} compile, {empty} allow nothing; {sum(valid)} of {len(valid)} match"
-        )
+        print(f"{len(compiled)} of {len(chosen)} compile, and {empty} allow nothing")
+        print(f"{sum(valid)} of {len(valid)} valid instances match")
         return len(compiled) / (len(chosen) - empty), sum(valid) / len(valid)
 
     shares(results)
