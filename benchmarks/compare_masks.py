@@ -7,21 +7,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+from bfcl import read_bfcl
 from llguidance import LLMatcher, LLTokenizer
 from rounds import OURS, require_files, run_json, spread, summary
 
 Times = dict[str, list[float]]
-BFCL_TYPES = {"dict": "object", "float": "number", "tuple": "array"}
-
-
-def from_bfcl(schema: Any) -> Any:
-    """The Berkeley Function Calling Leaderboard names some types as Python does."""
-    if not isinstance(schema, dict):
-        return schema
-    converted = {key: from_bfcl(value) for key, value in schema.items() if (key, value) != ("type", "any")}
-    if isinstance(kind := converted.get("type"), str):
-        converted["type"] = BFCL_TYPES.get(kind, kind)
-    return converted
 
 
 def first_answer(choices: Any) -> Any:
@@ -35,13 +25,9 @@ def first_answer(choices: Any) -> Any:
 
 def read_cases(folder: Path, tokenizer: LLTokenizer) -> list[dict[str, Any]]:
     """Leaves out the answers that llguidance finds not to meet their own schema."""
-    questions, answers = (
-        (folder / f"{name}.jsonl").read_text().splitlines() for name in ("questions", "answers")
-    )
     cases = []
-    for question, answer in zip(questions, answers, strict=True):
-        schema = from_bfcl(json.loads(question)["function"][0]["parameters"])
-        (arguments,) = first_answer([*json.loads(answer)["ground_truth"][0].values()])
+    for _, tool, accepted in read_bfcl(folder):
+        schema, arguments = tool["parameters"], first_answer(accepted)
         text = json.dumps({name: arguments[name] for name in schema["properties"] if name in arguments})
         case: dict[str, Any] = {"schema": json.dumps(schema), "tokens": tokenizer.tokenize_str(text)}
         matcher = LLMatcher(tokenizer, LLMatcher.grammar_from_json_schema(case["schema"]), log_level=0)

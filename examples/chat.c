@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
   if (!status) status = linnet_model_open(engine, argv[1], &trust, &model, &error);
   if (!status) status = linnet_session_create(model, NULL, &session, &error);
   if (!status) {
-    const linnet_message question = {{"user", 4}, {argv[2], strlen(argv[2])}};
+    const linnet_message question = {.role = {"user", 4}, .content = {argv[2], strlen(argv[2])}};
     const linnet_chat chat = {.size = sizeof chat, .messages = &question, .message_count = 1};
     linnet_generate_options options = {.size = sizeof options};
     linnet_generate_defaults(model, &options);

@@ -146,16 +146,51 @@ LINNET_API linnet_status linnet_tokenize(const linnet_model* model, linnet_text 
 /* A token's bytes, which may be part of a character. Empty for an unknown id. Lives as long as the handle. */
 LINNET_API linnet_text linnet_token_piece(const linnet_model* model, linnet_token token);
 
+typedef struct linnet_tool_call {
+  linnet_text id;
+  linnet_text name;
+  linnet_text arguments; /* A JSON object. */
+} linnet_tool_call;
+
+/* Zero what you do not need. Its texts always stay text: they cannot form a control token. */
 typedef struct linnet_message {
-  linnet_text role;    /* "system", "user", "assistant", ... */
-  linnet_text content; /* Always stays text: it cannot form a control token. */
+  linnet_text role; /* "system", "user", "assistant", "tool", ... */
+  linnet_text content;
+  /* Of the assistant, as its chunks gave them. */
+  linnet_text reasoning;
+  const linnet_tool_call* tool_calls;
+  size_t tool_call_count;
+  /* Of a tool's result. With neither, results answer the last calls in order. */
+  linnet_text tool_call_id, tool_name;
 } linnet_message;
+
+enum {
+  LINNET_TOOLS_AUTO = 0,
+  LINNET_TOOLS_NONE = 1,     /* They are not offered, and the whole answer is text. */
+  LINNET_TOOLS_REQUIRED = 2, /* The answer is calls, with no text. */
+  LINNET_TOOLS_NAMED = 3     /* It is one call of `tool_name`. */
+};
+
+enum {
+  LINNET_THINK_DEFAULT = 0, /* As the template has it. */
+  LINNET_THINK_ON = 1,      /* LINNET_UNSUPPORTED if the template knows no reasoning. */
+  LINNET_THINK_OFF = 2
+};
 
 typedef struct linnet_chat {
   size_t size;
   const linnet_message* messages; /* The whole conversation. */
   size_t message_count;
-  linnet_text template_variables; /* A JSON object, such as {"enable_thinking": false}. May be empty. */
+  linnet_text template_variables; /* A JSON object. May be empty. */
+  /* A JSON list of {"name", "description", "parameters"}, each alone or wrapped as OpenAI wraps them. The
+   * parameters are a JSON Schema, which every call's arguments will meet. May be empty. */
+  linnet_text tools;
+  uint32_t tool_choice;      /* LINNET_TOOLS_... */
+  bool one_tool_call;        /* At most one in the answer. */
+  bool lenient_tools;        /* As `lenient` for a grammar. */
+  uint32_t think;            /* LINNET_THINK_... */
+  uint32_t reasoning_tokens; /* The reasoning is closed after so many, and the answer follows. 0: no limit. */
+  linnet_text tool_name;
 } linnet_chat;
 
 /* The prompt that linnet_session_chat would evaluate. Fills `tokens` as linnet_tokenize does. */
@@ -326,11 +361,14 @@ typedef struct linnet_token_value {
 /* One step of an answer. Its pointers are valid during the callback only. */
 typedef struct linnet_chunk {
   linnet_text text;   /* Valid UTF-8. Empty while a character or a possible stop string is incomplete. */
-  linnet_token token; /* -1 in a last chunk that only releases text that was held back. */
+  linnet_token token; /* -1 in a chunk that brings a tool call, or last releases text that was held back. */
   /* With `logprobs`: the model's own log-probabilities, before bias, penalties and temperature. */
   float logprob;
   const linnet_token_value* top_logprobs; /* Likeliest first. */
   size_t top_logprob_count;
+  linnet_text reasoning;             /* In a chat. Valid UTF-8, and no part of `text`. */
+  const linnet_tool_call* tool_call; /* Whole, as soon as it is. Otherwise NULL. */
+  size_t tool_call_index;            /* Among those of this answer. */
 } linnet_chunk;
 
 /* Fill this with linnet_generate_defaults, then change what you need. */
@@ -369,7 +407,8 @@ LINNET_API void linnet_generate_defaults(const linnet_model* model, linnet_gener
 typedef enum linnet_finish_reason {
   LINNET_FINISH_STOP = 0,   /* An end token, a stop string, or the grammar's end. */
   LINNET_FINISH_LENGTH = 1, /* max_tokens, or a full context. */
-  LINNET_FINISH_CANCELLED = 2
+  LINNET_FINISH_CANCELLED = 2,
+  LINNET_FINISH_TOOL_CALLS = 3 /* The answer has calls, and awaits their results. */
 } linnet_finish_reason;
 
 typedef struct linnet_generate_result {
@@ -388,6 +427,9 @@ typedef struct linnet_generate_result {
   uint32_t accepted_tokens;
   uint32_t forced_tokens; /* That the grammar left no choice of, and that took no pass of their own. */
   bool steered;           /* The answer was closed early, to match its grammar within its limit. */
+  bool reasoning_was_cut;
+  uint32_t reasoning_tokens; /* Of generated_tokens. */
+  uint32_t tool_calls;
 } linnet_generate_result;
 
 /* Continues `prompt`, and allocates nothing. A cancelled call returns LINNET_OK with its finish reason.
@@ -396,7 +438,8 @@ LINNET_API linnet_status linnet_session_generate(linnet_session* session, const 
                                                  size_t prompt_count, const linnet_generate_options* options,
                                                  linnet_generate_result* result, linnet_error* error);
 
-/* The same for the assistant's next turn. Only rendering and tokenising the prompt allocate. */
+/* The same for the assistant's next turn. A grammar and stop strings apply to its text, not to its reasoning
+ * or calls. Only preparing the request and reading tool calls allocate. */
 LINNET_API linnet_status linnet_session_chat(linnet_session* session, const linnet_chat* chat,
                                              const linnet_generate_options* options,
                                              linnet_generate_result* result, linnet_error* error);

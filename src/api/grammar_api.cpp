@@ -18,12 +18,11 @@ linnet_status linnet_grammar_compile(const linnet_model* model, const linnet_gra
     const Model& owner = *model->model;
     if (linnet_model_embedding_size(model) > 0)
       return fail(ErrorCode::kUnsupported, "a grammar needs a model that generates text");
-    LINNET_ASSIGN(auto compiled,
-                  owner.grammars().compile(owner, {static_cast<GrammarSource::Kind>(given.kind),
-                                                   std::string(text), given.lenient}));
+    GrammarSource source = {static_cast<GrammarSource::Kind>(given.kind), std::string(text), given.lenient};
+    LINNET_ASSIGN(auto compiled, owner.grammars().compile(owner, source));
     for (const std::string& constraint : compiled->ignored())
       owner.engine().log(LogLevel::kWarning, "the JSON Schema goes without ", constraint);
-    *grammar = new linnet_grammar{model->model, std::move(compiled)};
+    *grammar = new linnet_grammar{model->model, std::move(compiled), std::move(source)};
     return {};
   });
 }

@@ -20,12 +20,10 @@ struct linnet_adapter {
 struct linnet_grammar {
   std::shared_ptr<const linnet::Model> model;
   std::shared_ptr<const linnet::Grammar> grammar;
+  linnet::GrammarSource source;  // A chat may make it part of a larger one.
 };
 
 namespace linnet {
-
-// Calls use(request) with the chat as the template takes it.
-Status with_chat_request(const linnet_chat* chat, const std::function<Status(const ChatRequest&)>& use);
 
 Result<SessionOptions> session_options_of(const linnet_session_options* options);
 linnet_memory_use memory_use_of(const Engine& engine, const Plan& plan, const Fit& fit);

@@ -1,6 +1,6 @@
+#include "api/chat.h"
 #include "api/handles.h"
 #include "base/json.h"
-#include "base/utf8.h"
 
 using namespace linnet;
 
@@ -64,30 +64,7 @@ Status open_adapter(linnet_model* model, const Result<File>& file, Range range,
   });
 }
 
-Result<std::string_view> utf8_of(linnet_text text, std::string_view name) {
-  LINNET_ASSIGN(const std::string_view view, view_of(text, name));
-  if (is_valid_utf8(view)) return view;
-  return fail(ErrorCode::kInvalidArgument, name, " is not valid UTF-8 at byte ", valid_utf8_prefix(view));
-}
-
 }  // namespace
-
-Status linnet::with_chat_request(const linnet_chat* chat,
-                                 const std::function<Status(const ChatRequest&)>& use) {
-  LINNET_TRY(require_pointer(chat, "chat"));
-  LINNET_ASSIGN(const auto given, read_struct(chat, "linnet_chat"));
-  LINNET_ASSIGN(const auto list, span_of(given.messages, given.message_count, "messages"));
-  if (list.empty()) return fail(ErrorCode::kInvalidArgument, "the chat has no messages");
-  Json messages = Json::array();
-  for (const linnet_message& message : list) {
-    LINNET_ASSIGN(const auto role, utf8_of(message.role, "a message's role"));
-    LINNET_ASSIGN(const auto content, utf8_of(message.content, "a message's content"));
-    messages.push_back({{"role", role}, {"content", content}});
-  }
-  LINNET_ASSIGN(const auto text, view_of(given.template_variables, "template_variables"));
-  LINNET_ASSIGN(const Json variables, within("template_variables", parse_json(text.empty() ? "{}" : text)));
-  return use({.messages = &messages, .variables = &variables});
-}
 
 linnet_status linnet_model_open(linnet_engine* engine, const char* path, const linnet_model_options* options,
                                 linnet_model** model, linnet_error* error) {
@@ -157,9 +134,8 @@ linnet_status linnet_tokenize_chat(const linnet_model* model, const linnet_chat*
                                    size_t capacity, size_t* count, linnet_error* error) {
   return guarded(error, [&]() -> Status {
     LINNET_TRY(require_pointer(model, "model"));
-    return with_chat_request(chat, [&](const ChatRequest& request) -> Status {
-      LINNET_ASSIGN(const auto found, model->model->chat_prompt(request));
-      return hand_over(found, tokens, capacity, count);
-    });
+    LINNET_ASSIGN(const Chat given, Chat::read(chat, *model->model));
+    LINNET_ASSIGN(const auto found, model->model->chat_prompt(given.request()));
+    return hand_over(found, tokens, capacity, count);
   });
 }

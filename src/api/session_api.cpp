@@ -1,6 +1,7 @@
 #include <random>
 #include <thread>
 
+#include "api/chat.h"
 #include "api/handles.h"
 #include "engine/chat_prompt.h"
 #include "engine/session.h"
@@ -40,20 +41,32 @@ linnet_status exclusively(linnet_session* handle, linnet_error* error, const Bod
 
 class CallbackSink final : public ChunkSink {
  public:
-  explicit CallbackSink(const linnet_generate_options& options) : options_(options) {}
+  CallbackSink(const linnet_generate_options& options, std::mt19937_64& random)
+      : options_(options), random_(random) {}
 
   bool take(const Chunk& chunk) override {
     if (!options_.on_chunk) return true;
     std::array<linnet_token_value, kMaxTopLogprobs> top;
     std::ranges::transform(chunk.top_logprobs, top.begin(),
                            [](TokenValue one) { return linnet_token_value{one.token, one.value}; });
-    const linnet_chunk converted = {to_c(chunk.text), chunk.token, chunk.logprob, top.data(),
-                                    chunk.top_logprobs.size()};
+    linnet_chunk converted = {to_c(chunk.text),          chunk.token,          chunk.logprob, top.data(),
+                              chunk.top_logprobs.size(), to_c(chunk.reasoning)};
+    std::array<char, 9> id;  // Some templates take only so many letters and digits.
+    linnet_tool_call call;
+    if (chunk.call) {
+      constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+      std::ranges::generate(id, [&] { return kLetters[random_() % kLetters.size()]; });
+      call = {{id.data(), id.size()}, to_c(chunk.call->name), to_c(chunk.call->arguments)};
+      converted.tool_call = &call;
+      converted.tool_call_index = calls_++;
+    }
     return options_.on_chunk(options_.user, &converted);
   }
 
  private:
   const linnet_generate_options& options_;
+  std::mt19937_64& random_;
+  size_t calls_ = 0;
 };
 
 linnet_generate_options defaults_of(const Model& model) {
@@ -68,8 +81,27 @@ linnet_generate_options defaults_of(const Model& model) {
           .repeat_last_n = sampling.repeat_last_n};
 }
 
-// Continues `chat` if there is one, and otherwise `tokens`.
-Status generate(linnet_session& handle, std::span<const Token> tokens, const ChatPrompt* chat,
+struct Turn {
+  const Chat& chat;
+  ChatPrompt prompt;
+};
+
+// Sets what `options` needs for a reply, with the help of `form`.
+Status prepare_reply(const Model& model, const Turn& turn, const linnet_grammar* content, ReplyForm& form,
+                     GenerateOptions& options) {
+  LINNET_ASSIGN(form, turn.chat.reply_form(model, turn.prompt.tokens, content ? &content->source : nullptr));
+  options.reply = &form;
+  options.reasoning_tokens = turn.chat.reasoning_tokens();
+  if (!form.has_own_grammar()) return {};
+  LINNET_ASSIGN(options.grammar, model.grammars().compile(model, form));
+  if (!form.request().is_lenient) return {};
+  for (const std::string& constraint : options.grammar->ignored())
+    model.engine().log(LogLevel::kWarning, "the answer goes without ", constraint);
+  return {};
+}
+
+// Answers `turn` if there is one, and otherwise continues `tokens`.
+Status generate(linnet_session& handle, std::span<const Token> tokens, const Turn* turn,
                 const linnet_generate_options* options, linnet_generate_result* out) {
   LINNET_ASSIGN(const auto given,
                 read_struct(options, "linnet_generate_options", defaults_of(handle.session->model())));
@@ -87,20 +119,21 @@ Status generate(linnet_session& handle, std::span<const Token> tokens, const Cha
   }
   if (given.grammar && given.grammar->model.get() != &handle.session->model())
     return fail(ErrorCode::kInvalidArgument, "the grammar was compiled for another model");
-  const GenerateOptions wanted = {
+  GenerateOptions wanted = {
       .sampling = {given.temperature, given.top_k, given.top_p, given.min_p, given.repeat_penalty,
                    given.repeat_last_n, given.frequency_penalty, given.presence_penalty,
                    given.has_seed ? given.seed : handle.seeds(), bias, given.has_seed},
       .max_tokens = given.max_tokens < 0 ? SIZE_MAX : static_cast<size_t>(given.max_tokens),
       .stops = std::span(stops).first(given.stop_count),
-      .starts_text = chat != nullptr,
       .ignore_end_tokens = given.ignore_end_tokens,
       .logprobs = given.logprobs || given.top_logprobs > 0,
       .top_logprobs = given.top_logprobs,
       .grammar = given.grammar ? given.grammar->grammar : nullptr};
+  ReplyForm form;
+  if (turn) LINNET_TRY(prepare_reply(handle.session->model(), *turn, given.grammar, form, wanted));
   const Prompt prompt =
-      chat ? chat->view() : Prompt{tokens, std::max<size_t>(given.keep_tokens, kSinkTokens)};
-  CallbackSink sink(given);
+      turn ? turn->prompt.view() : Prompt{tokens, std::max<size_t>(given.keep_tokens, kSinkTokens)};
+  CallbackSink sink(given, handle.seeds);
   LINNET_ASSIGN(const GenerateResult result,
                 handle.session->generate(prompt, wanted, sink, handle.cancelled));
   write_struct({.finish_reason = static_cast<linnet_finish_reason>(result.finish_reason),
@@ -111,12 +144,15 @@ Status generate(linnet_session& handle, std::span<const Token> tokens, const Cha
                 .prefill_seconds = result.prefill_seconds,
                 .decode_seconds = result.decode_seconds,
                 .dropped_tokens = result.dropped_tokens,
-                .dropped_messages = chat ? chat->messages_in(result.dropped_tokens) : 0,
+                .dropped_messages = turn ? turn->prompt.messages_in(result.dropped_tokens) : 0,
                 .decode_passes = static_cast<uint32_t>(result.speculation.passes),
                 .drafted_tokens = static_cast<uint32_t>(result.speculation.drafted),
                 .accepted_tokens = static_cast<uint32_t>(result.speculation.accepted),
                 .forced_tokens = static_cast<uint32_t>(result.speculation.forced),
-                .steered = result.speculation.steered > 0},
+                .steered = result.speculation.steered > 0,
+                .reasoning_was_cut = result.reasoning_was_cut,
+                .reasoning_tokens = static_cast<uint32_t>(result.reasoning_tokens),
+                .tool_calls = static_cast<uint32_t>(result.tool_calls)},
                out);
   return {};
 }
@@ -241,13 +277,12 @@ linnet_status linnet_session_chat(linnet_session* session, const linnet_chat* ch
                                   linnet_error* error) {
   return exclusively(session, error, [&]() -> Status {
     const SessionOptions& settings = session->session->fit().options;
-    ChatPrompt prompt;
-    LINNET_TRY(with_chat_request(chat, [&](const ChatRequest& request) -> Status {
-      LINNET_ASSIGN(prompt, ChatPrompt::create(session->session->model(), request,
-                                               settings.rolls ? settings.context : 0));
-      return {};
-    }));
-    return generate(*session, {}, &prompt, options, result);
+    const Model& model = session->session->model();
+    LINNET_ASSIGN(const Chat given, Chat::read(chat, model));
+    Turn turn = {given};
+    LINNET_ASSIGN(turn.prompt,
+                  ChatPrompt::create(model, given.request(), settings.rolls ? settings.context : 0));
+    return generate(*session, {}, &turn, options, result);
   });
 }
 

@@ -44,6 +44,12 @@ Utf8Step decode_utf8(std::string_view text) {
   return {Utf8Step::kValid, point, length};
 }
 
+char32_t take_character(std::string_view& text) {
+  const Utf8Step step = decode_utf8(text);
+  text.remove_prefix(step.length);
+  return step.code_point;
+}
+
 void append_utf8(std::string& out, char32_t code_point) {
   if (code_point < 0x80) {
     out += static_cast<char>(code_point);

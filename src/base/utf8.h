@@ -18,6 +18,8 @@ struct Utf8Step {
 
 // Reads the first character of `text`, which must not be empty.
 Utf8Step decode_utf8(std::string_view text);
+// Removes the first character of `text`, which must be valid and not empty.
+char32_t take_character(std::string_view& text);
 void append_utf8(std::string& out, char32_t code_point);
 
 // The number of leading bytes that are whole, valid characters.

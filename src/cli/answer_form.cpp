@@ -1,5 +1,6 @@
 #include "cli/answer_form.h"
 
+#include "base/json.h"
 #include "base/utf8.h"
 
 namespace linnet::cli {
@@ -17,7 +18,15 @@ const std::string& file_of(const FormOptions& options) {
 Result<std::string> read_form(const FormOptions& options) {
   if (file_of(options).empty()) return options.regex.value_or("");
   LINNET_ASSIGN(const std::string text, read_text_file(file_of(options), kMaxFormFileBytes));
+  if (!options.schema.empty()) LINNET_TRY(within(options.schema, parse_json(text)));
   return with_unix_line_ends(text);
+}
+
+Result<std::string> read_tools_file(const ToolOptions& options) {
+  if (options.file.empty()) return "";
+  LINNET_ASSIGN(std::string text, read_text_file(options.file, kMaxFormFileBytes));
+  LINNET_TRY(within(options.file, parse_json(text)));
+  return text;
 }
 
 Result<GrammarHandle> compile_form(const linnet_model* model, const FormOptions& options,

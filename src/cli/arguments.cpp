@@ -189,8 +189,8 @@ void declare_sampling(Arguments& add, SamplingOptions& options) {
 void declare_form(Arguments& add, FormOptions& options) {
   CLI::Option* schema =
       add.word("--schema", "FILE", options.schema, "Answer in JSON that meets this JSON Schema");
-  add.flag("--lenient", options.is_lenient, "Go without what cannot be enforced, with a warning")
-      ->needs(schema);
+  add.flag("--lenient", options.is_lenient,
+           "Go without what a schema or a tool cannot enforce, with a warning");
   const std::array forms = {
       schema,
       add.either("--format", "text", "json", options.is_json, "With json, answer with any JSON object"),
@@ -199,6 +199,30 @@ void declare_form(Arguments& add, FormOptions& options) {
   for (size_t one = 0; one < forms.size(); ++one) {
     for (size_t other = 0; other < one; ++other) forms[one]->excludes(forms[other]);
   }
+}
+
+void declare_reply(Arguments& add, RunOptions& options, CLI::Option* raw) {
+  ToolOptions& tools = options.tools;
+  CLI::Option* file =
+      add.word("--tools", "FILE", tools.file, "A JSON list of functions that the model may call")
+          ->excludes(raw);
+  add.word("--tool-choice", "CHOICE", tools.choice, "auto (default), none, required, or a tool's name")
+      ->needs(file);
+  add.value("--tool-result", "TEXT",
+            "In place of PROMPT, the result of each call that --session holds, in order",
+            [&tools](std::string text) { tools.results.push_back(std::move(text)); })
+      ->needs("--session")
+      ->excludes(raw)
+      ->excludes("PROMPT");
+  add.value("--think", "on|off", "Whether a model that can reason does (default: as its template has it)",
+            [&options](const std::string& text) {
+              if (text != "on" && text != "off")
+                throw CLI::ValidationError(concat("expected on or off, not \"", text, '"'));
+              options.think = text == "on" ? LINNET_THINK_ON : LINNET_THINK_OFF;
+            })
+      ->excludes(raw);
+  add.number("--think-budget", options.think_budget, "Close the reasoning after N tokens, and answer", 1)
+      ->excludes(raw);
 }
 
 void declare(Arguments& add, RunOptions& options) {
@@ -211,6 +235,7 @@ void declare(Arguments& add, RunOptions& options) {
   declare_form(add, options.form);
   add.word("--session", "FILE", options.session,
            "Go on from the conversation in this file, and save it there; with --raw it is only a cache");
+  declare_reply(add, options, raw);
   declare_context(add, options.runtime, kContextHelp);
   add.number("--keep", options.keep, "First tokens of a raw prompt that are never dropped (at least 4)", 0,
              kMaxCount)

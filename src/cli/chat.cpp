@@ -41,13 +41,15 @@ class Chat {
     tell("Type a message. /help lists the commands, and Ctrl-D leaves.");
     if (conversation_.messages() > 0)
       tell("The conversation goes on after ", conversation_.messages(), " saved messages.");
+    LINNET_TRY(answer_calls());
     while (!leaving_) {
       const std::optional<std::string> line = read_line(">>> ");
       if (!line) continue;
       if (is_command(trimmed(*line))) {
         obey(trimmed(*line));
       } else if (const auto message = unquote(*line); message && !trimmed(*message).empty()) {
-        LINNET_TRY(reply(*message));
+        LINNET_TRY(reply({{"user", *message}}));
+        LINNET_TRY(answer_calls());
       }
     }
     return {};
@@ -103,11 +105,26 @@ class Chat {
     tell(!text->empty() ? "The system message is set." : "The system message is the model's own.");
   }
 
-  Status reply(const std::string& message) {
-    const Result<Answer> answer = generator_.answer(conversation_.followed_by(message));
+  // The user plays the tools, until the model is done with them or Ctrl-C gives up on its calls.
+  Status answer_calls() {
+    while (!conversation_.open_calls().empty()) {
+      std::vector<Message> results;
+      for (const Call& call : conversation_.open_calls()) {
+        const std::optional<std::string> line = read_line(concat(escaped(call.name), " returns: "));
+        const std::optional<std::string> result = line ? unquote(*line) : std::nullopt;
+        if (!result) return {};
+        results.push_back({"tool", *result});
+      }
+      LINNET_TRY(reply(results));
+    }
+    return {};
+  }
+
+  Status reply(const std::vector<Message>& asked) {
+    const Result<Answer> answer = generator_.answer(conversation_.followed_by(asked));
     if (!answer.ok()) return recover(answer.error());
 
-    report_unsaved(conversation_.add(message, *answer));
+    report_unsaved(conversation_.add(asked, *answer));
     generator_.report_cuts(*answer);
     statistics_ = generator_.statistics(*answer);
     if (generator_.options().verbose) tell(*statistics_);

@@ -23,13 +23,12 @@ Status Conversation::read_note(std::string_view note) {
   if (!messages || !messages->is_array())
     return fail(ErrorCode::kUnsupported,
                 "another program saved this session, with a note that would be lost");
-  for (const Json& message : *messages) {
-    LINNET_ASSIGN(std::string role, member<std::string>(message, "role"));
-    LINNET_ASSIGN(std::string content, member<std::string>(message, "content"));
-    if (role == "system") {
-      system_ = std::move(content);
+  for (const Json& json : *messages) {
+    LINNET_ASSIGN(Message message, message_from_json(json));
+    if (message.role == "system") {
+      system_ = std::move(message.content);
     } else {
-      turns_.push_back({std::move(role), std::move(content)});
+      turns_.push_back(std::move(message));
     }
   }
   return {};
@@ -39,23 +38,28 @@ Status Conversation::save() const {
   if (options_->session.empty()) return {};
   Json messages = Json::array();
   if (system_) messages.push_back({{"role", "system"}, {"content", *system_}});
-  for (const Message& turn : turns_) messages.push_back({{"role", turn.role}, {"content", turn.content}});
+  for (const Message& turn : turns_) messages.push_back(json_of(turn));
   return call(linnet_session_save, session_, options_->session.c_str(),
               as_text(dump_json({{"messages", messages}})));
 }
 
-std::vector<Message> Conversation::followed_by(const std::string& message) const {
+std::vector<Message> Conversation::followed_by(const std::vector<Message>& more) const {
   std::vector<Message> all = turns_;
   if (system_) all.insert(all.begin(), {"system", *system_});
-  all.push_back({"user", message});
+  all.insert(all.end(), more.begin(), more.end());
   return all;
 }
 
-Status Conversation::add(const std::string& message, const Answer& answer) {
+std::span<const Call> Conversation::open_calls() const {
+  return turns_.empty() ? std::span<const Call>() : turns_.back().calls;
+}
+
+Status Conversation::add(const std::vector<Message>& asked, const Answer& answer) {
   // An answer that was stopped stays as far as it got, since the user has read that much.
   if (!options_->raw && (!answer.text.empty() || !answer.cancelled())) {
-    turns_.push_back({"user", message});
-    turns_.push_back({"assistant", answer.text});
+    turns_.insert(turns_.end(), asked.begin(), asked.end());
+    turns_.push_back({"assistant", answer.text, answer.reasoning});
+    if (!answer.cancelled()) turns_.back().calls = answer.calls;
     // What rolling dropped goes for good, or an endless chat would take ever more memory.
     turns_.erase(turns_.begin(), turns_.begin() + static_cast<ptrdiff_t>(answer.result.dropped_messages));
     LINNET_TRY(call(linnet_session_forget_dropped, session_));

@@ -10,11 +10,13 @@ class Conversation {
   // Restores the session if the file exists. It borrows what it is given.
   static Result<Conversation> open(const RunOptions& options, linnet_session* session);
 
-  std::vector<Message> followed_by(const std::string& message) const;
+  std::vector<Message> followed_by(const std::vector<Message>& more) const;
+  // Those of the last answer, which await their results.
+  std::span<const Call> open_calls() const;
   size_t messages() const { return turns_.size(); }
 
   // Each of these saves.
-  Status add(const std::string& message, const Answer& answer);
+  Status add(const std::vector<Message>& asked, const Answer& answer);
   Status set_system(std::optional<std::string> text);
   Status clear();
 

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
+#include "base/json.h"
 #include "cli/console.h"
 #include "cli/interrupt.h"
 #include "platform/clock.h"
@@ -38,7 +40,7 @@ linnet_generate_options settings_for(const linnet_model* model, const SamplingOp
 
 struct Receiver {
   bool streams, keeps_logprobs;
-  bool to_terminal = isatty(STDOUT_FILENO);
+  bool to_terminal = isatty(STDOUT_FILENO), shows_reasoning = false;
   Answer answer;
   Status output;
   Stopwatch since_request;
@@ -52,10 +54,30 @@ struct Receiver {
             {chunk.logprob, {chunk.top_logprobs, chunk.top_logprobs + chunk.top_logprob_count}});
       }
     }
-    const std::string_view text = as_view(chunk.text);
-    answer.text += text;
-    if (streams && output.ok()) output = to_terminal ? print(escaped_lines(text)) : print(text);
+    answer.reasoning += as_view(chunk.reasoning);
+    if (streams && chunk.reasoning.length > 0) {
+      write_to_standard_error(concat(std::exchange(shows_reasoning, true) ? "" : "Thinking...\n",
+                                     escaped_lines(as_view(chunk.reasoning))));
+    }
+    answer.text += as_view(chunk.text);
+    show(as_view(chunk.text));
+    if (const linnet_tool_call* made = chunk.tool_call) {
+      const bool is_first_line = answer.text.empty() && answer.calls.empty();
+      answer.calls.push_back({std::string(as_view(made->id)), std::string(as_view(made->name)),
+                              std::string(as_view(made->arguments))});
+      show(concat(is_first_line ? "" : "\n", dump_json(json_of(answer.calls.back()))));
+    }
     return output.ok() && !interrupted();
+  }
+
+  void end_reasoning() {
+    if (std::exchange(shows_reasoning, false)) tell("\n...done thinking.\n");
+  }
+
+  void show(std::string_view text) {
+    if (!streams || !output.ok() || text.empty()) return;
+    end_reasoning();
+    output = to_terminal ? print(escaped_lines(text)) : print(text);
   }
 };
 
@@ -79,6 +101,7 @@ Result<Answer> Generator::answer(const std::vector<Message>& conversation) const
   Answer& answer = receiver.answer;
   const Status status = generate(conversation, settings, answer.result);
   if (answer.tokens.empty()) answer.first_token_seconds = receiver.since_request.seconds();
+  receiver.end_reasoning();
   LINNET_TRY(receiver.output);
   if (receiver.streams && (status.ok() || !answer.text.empty())) LINNET_TRY(print("\n"));
   LINNET_TRY(status);
@@ -94,12 +117,17 @@ Status Generator::generate(const std::vector<Message>& conversation, const linne
                   tokenize(model_, conversation.back().content, LINNET_ADD_SPECIAL | LINNET_PARSE_SPECIAL));
     return call(linnet_session_generate, session_, prompt.data(), prompt.size(), &settings, &result);
   }
-  std::vector<linnet_message> messages;
-  messages.reserve(conversation.size());
-  for (const Message& message : conversation)
-    messages.push_back({as_text(message.role), as_text(message.content)});
-  const linnet_chat chat = {
-      .size = sizeof chat, .messages = messages.data(), .message_count = messages.size()};
+  const MessageViews messages(conversation);
+  linnet_chat chat = messages.chat();
+  chat.tools = as_text(tools_);
+  chat.lenient_tools = options_.form.is_lenient;
+  if (const std::string& choice = options_.tools.choice; !choice.empty()) {
+    constexpr std::array kChoices = {"auto", "none", "required"};  // As the C API numbers them.
+    chat.tool_choice = std::ranges::find(kChoices, choice) - kChoices.begin();
+    if (chat.tool_choice == LINNET_TOOLS_NAMED) chat.tool_name = as_text(choice);
+  }
+  chat.think = options_.think;
+  chat.reasoning_tokens = options_.think_budget;
   return call(linnet_session_chat, session_, &chat, &settings, &result);
 }
 

@@ -1,12 +1,8 @@
 #pragma once
 
-#include "cli/runtime.h"
+#include "cli/message.h"
 
 namespace linnet::cli {
-
-struct Message {
-  std::string role, content;
-};
 
 struct TokenLogprobs {
   float chosen;
@@ -14,7 +10,8 @@ struct TokenLogprobs {
 };
 
 struct Answer {
-  std::string text;
+  std::string text, reasoning;
+  std::vector<Call> calls;
   Tokens tokens;
   std::vector<TokenLogprobs> logprobs;  // One for each token, if they were asked for.
   linnet_generate_result result = {.size = sizeof result};
@@ -28,14 +25,14 @@ struct Answer {
 class Generator {
  public:
   Generator(const RunOptions& options, const linnet_model* model, linnet_session* session,
-            const linnet_grammar* grammar = nullptr)
-      : options_(options), model_(model), session_(session), grammar_(grammar) {}
+            const linnet_grammar* grammar = nullptr, std::string_view tools = {})
+      : options_(options), model_(model), session_(session), grammar_(grammar), tools_(tools) {}
 
   const RunOptions& options() const { return options_; }
   uint32_t context() const { return linnet_session_context(session_); }
 
-  // Streams the answer to standard output, unless --json was given. Ctrl-C ends it early, and is no error.
-  // With --raw it continues the last message.
+  // Streams the answer to standard output and the reasoning to standard error, unless --json was given.
+  // Ctrl-C ends it early, and is no error. With --raw it continues the last message.
   Result<Answer> answer(const std::vector<Message>& conversation) const;
   // Says what was dropped to fit the context, and whether the answer was closed early.
   void report_cuts(const Answer& answer) const;
@@ -50,6 +47,7 @@ class Generator {
   const linnet_model* model_;
   linnet_session* session_;
   const linnet_grammar* grammar_;
+  std::string_view tools_;
 };
 
 }  // namespace linnet::cli

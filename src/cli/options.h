@@ -39,14 +39,20 @@ struct FormOptions {
   bool is_json = false, is_lenient = false;
 };
 
+struct ToolOptions {
+  std::string file, choice;
+  std::vector<std::string> results;
+};
+
 struct RunOptions {
   std::string model, session;
   std::optional<std::string> prompt, system;
-  uint32_t keep = 0;
+  uint32_t keep = 0, think = LINNET_THINK_DEFAULT, think_budget = 0;
   bool raw = false, verbose = false, json = false;
   SamplingOptions sampling;
   RuntimeOptions runtime;
   FormOptions form;
+  ToolOptions tools;
 };
 
 struct CompileCommandOptions {

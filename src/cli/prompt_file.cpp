@@ -14,12 +14,6 @@ bool is_blank(std::string_view text) {
   return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
 }
 
-Result<Message> read_message(const Json& record) {
-  LINNET_ASSIGN(std::string role, member<std::string>(record, "role"));
-  LINNET_ASSIGN(std::string content, member<std::string>(record, "content"));
-  return Message{std::move(role), std::move(content)};
-}
-
 }  // namespace
 
 Status for_each_record(const Path& path, const std::function<Status(const Json&, size_t)>& read) {
@@ -65,7 +59,7 @@ Result<std::vector<Message>> read_messages(const Json& record) {
   }
   if (!list->is_array() || list->empty()) return malformed(R"("messages" must be a list of at least one)");
   for (const Json& item : *list) {
-    LINNET_ASSIGN(Message message, within(concat("message ", messages.size() + 1), read_message(item)));
+    LINNET_ASSIGN(Message message, within(concat("message ", messages.size() + 1), message_from_json(item)));
     messages.push_back(std::move(message));
   }
   if (messages.back().role == "assistant")

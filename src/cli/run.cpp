@@ -15,8 +15,9 @@
 namespace linnet::cli {
 namespace {
 
-// Absent for a chat.
+// Absent for a chat, and for tools' results.
 Result<std::optional<std::string>> read_prompt(const RunOptions& options) {
+  if (!options.tools.results.empty()) return std::nullopt;
   if (options.prompt) {
     if (options.prompt->empty()) return fail(ErrorCode::kInvalidArgument, "the prompt is empty");
     return options.prompt;
@@ -39,6 +40,7 @@ const char* name_of(linnet_finish_reason reason) {
     case LINNET_FINISH_STOP: return "stop";
     case LINNET_FINISH_LENGTH: return "length";
     case LINNET_FINISH_CANCELLED: return "cancelled";
+    case LINNET_FINISH_TOOL_CALLS: return "tool_calls";
   }
   return "unknown";
 }
@@ -56,11 +58,15 @@ Json logprobs_to_json(const Answer& answer) {
 }
 
 Json answer_to_json(const Answer& answer) {
+  Json calls = Json::array();
+  for (const Call& call : answer.calls) calls.push_back(json_of(call));
   return {{"text", answer.text},
+          {"reasoning", answer.reasoning},
           {"tokens", answer.tokens},
           {"finish_reason", name_of(answer.result.finish_reason)},
           {"steered", answer.result.steered},
-          {"tool_calls", Json::array()},
+          {"tool_calls", calls},
+          {"reasoning_tokens", answer.result.reasoning_tokens},
           {"prompt_tokens", answer.result.prompt_tokens},
           {"cached_tokens", answer.result.cached_tokens},
           {"dropped_tokens", answer.result.dropped_tokens},
@@ -76,11 +82,22 @@ Json answer_to_json(const Answer& answer) {
           {"backend", "cpu"}};
 }
 
-Status answer_once(const Generator& generator, Conversation& conversation, const std::string& prompt,
+Result<std::vector<Message>> results_for(const Conversation& conversation, const RunOptions& options) {
+  if (options.tools.results.size() != conversation.open_calls().size()) {
+    return fail(ErrorCode::kInvalidArgument, "the calls in ", options.session, " await ",
+                conversation.open_calls().size(), " of --tool-result, not ", options.tools.results.size());
+  }
+  std::vector<Message> results;
+  results.reserve(options.tools.results.size());
+  for (const std::string& result : options.tools.results) results.push_back({"tool", result});
+  return results;
+}
+
+Status answer_once(const Generator& generator, Conversation& conversation, const std::vector<Message>& asked,
                    const linnet_memory_use& use, double load_seconds) {
   const RunOptions& options = generator.options();
-  LINNET_ASSIGN(const Answer answer, generator.answer(conversation.followed_by(prompt)));
-  const Status saved = conversation.add(prompt, answer);
+  LINNET_ASSIGN(const Answer answer, generator.answer(conversation.followed_by(asked)));
+  const Status saved = conversation.add(asked, answer);
 
   if (options.json) {
     Json report = answer_to_json(answer);
@@ -109,6 +126,7 @@ Status execute(const RunOptions& given) {
   // What is quick to refuse comes before an installation, which can take minutes.
   LINNET_ASSIGN(const std::optional<std::string> prompt, read_prompt(options));
   LINNET_ASSIGN(const std::string form, read_form(options.form));
+  LINNET_ASSIGN(const std::string tools, read_tools_file(options.tools));
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const EngineHandle engine,
                 create_engine(options.runtime, options.verbose, prompt ? std::string_view(*prompt) : ""));
@@ -134,9 +152,11 @@ Status execute(const RunOptions& given) {
   const double load_seconds = loading.seconds();
   if (options.verbose) tell(fmt::format("loaded in {:.0f} ms", 1000 * load_seconds));
 
-  const Generator generator(options, model.get(), session.get(), grammar.get());
-  return prompt ? answer_once(generator, conversation, *prompt, use, load_seconds)
-                : chat(generator, conversation);
+  const Generator generator(options, model.get(), session.get(), grammar.get(), tools);
+  if (prompt) return answer_once(generator, conversation, {{"user", *prompt}}, use, load_seconds);
+  if (options.tools.results.empty()) return chat(generator, conversation);
+  LINNET_ASSIGN(const std::vector<Message> results, results_for(conversation, options));
+  return answer_once(generator, conversation, results, use, load_seconds);
 }
 
 }  // namespace linnet::cli

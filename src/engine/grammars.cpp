@@ -54,18 +54,25 @@ Result<std::shared_ptr<const Grammar::Tokens>> GrammarCache::tokens_of(const Mod
 
 Result<std::shared_ptr<const Grammar>> GrammarCache::compile(const Model& model,
                                                              const GrammarSource& source) {
+  return find_or_build(model, source.key(), std::bind_front(compile_automaton, std::cref(source)));
+}
+
+Result<std::shared_ptr<const Grammar>> GrammarCache::compile(const Model& model, const ReplyForm& form) {
+  return find_or_build(model, form.key(), std::bind_front(&ReplyForm::compile, &form));
+}
+
+Result<std::shared_ptr<const Grammar>> GrammarCache::find_or_build(const Model& model, std::string key,
+                                                                   const Build& build) {
   const std::scoped_lock lock(mutex_);
-  const auto known =
-      std::ranges::find_if(latest_first_, [&](const auto& one) { return one.first == source; });
+  const auto known = std::ranges::find_if(latest_first_, [&](const auto& one) { return one.first == key; });
   if (known != latest_first_.end()) {
     latest_first_.splice(latest_first_.begin(), latest_first_, known);
     return known->second;
   }
   LINNET_ASSIGN(auto tokens, tokens_of(model));
   std::vector<std::string> ignored;
-  LINNET_ASSIGN(Automaton automaton, compile_automaton(source, tokens->vocabulary, ignored));
-  const uint64_t bytes =
-      source.text.size() + automaton.bytes() + Matcher::bytes_for(automaton, tokens->vocabulary);
+  LINNET_ASSIGN(Automaton automaton, build(tokens->vocabulary, ignored));
+  const uint64_t bytes = key.size() + automaton.bytes() + Matcher::bytes_for(automaton, tokens->vocabulary);
   const auto kept_bytes = [&] {
     uint64_t sum = 0;
     for (const auto& one : latest_first_) sum += one.second->bytes();
@@ -78,7 +85,7 @@ Result<std::shared_ptr<const Grammar>> GrammarCache::compile(const Model& model,
     LINNET_TRY(claim);
     auto made = std::make_shared<const Grammar>(std::move(tokens), std::move(automaton), std::move(ignored),
                                                 *std::move(claim));
-    latest_first_.emplace_front(source, made);
+    latest_first_.emplace_front(std::move(key), made);
     return made;
   }
 }

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
 
 #include "engine/budget.h"
 #include "grammar/matcher.h"
-#include "grammar/source.h"
+#include "reply/form.h"
 
 namespace linnet {
 
@@ -58,15 +59,20 @@ class Grammar {
 class GrammarCache {
  public:
   Result<std::shared_ptr<const Grammar>> compile(const Model& model, const GrammarSource& source);
+  Result<std::shared_ptr<const Grammar>> compile(const Model& model, const ReplyForm& form);
   // Lets go of what no one else holds. It never waits, so the engine's lock may be held.
   void release();
 
  private:
+  using Build = std::function<Result<Automaton>(const Vocabulary&, std::vector<std::string>& ignored)>;
+
+  Result<std::shared_ptr<const Grammar>> find_or_build(const Model& model, std::string key,
+                                                       const Build& build);
   Result<std::shared_ptr<const Grammar::Tokens>> tokens_of(const Model& model);
 
   std::mutex mutex_;
   std::weak_ptr<const Grammar::Tokens> tokens_;
-  std::list<std::pair<GrammarSource, std::shared_ptr<const Grammar>>> latest_first_;
+  std::list<std::pair<std::string, std::shared_ptr<const Grammar>>> latest_first_;
 };
 
 }  // namespace linnet

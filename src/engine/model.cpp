@@ -60,6 +60,7 @@ Model::Model(std::shared_ptr<Engine> engine, Container container, Tokenizer toke
       container_(std::move(container)),
       tokenizer_(std::move(tokenizer)),
       template_(chat_template_of(container_.text())),
+      reasoning_marks_(ReasoningMarks::find(container_.text().chat_template.value_or(""), tokenizer_)),
       residency_(container_, footprint_of(*engine_, container_), std::move(claim)) {
   const auto vocabulary = static_cast<Token>(plan().vocabulary());
   for (Token token = 0; token < vocabulary; ++token) {
@@ -85,8 +86,15 @@ SamplingOptions sampling_options_of(const SamplingDefaults& stored) {
 
 Result<std::vector<Token>> Model::chat_prompt(const ChatRequest& request) const {
   LINNET_TRY(template_);
-  LINNET_ASSIGN(const MarkedText text, template_->render(request));
+  LINNET_ASSIGN(const MarkedText text, involves_tools(request) ? tool_style().render(*template_, request)
+                                                               : template_->render(request));
   return tokenizer_.encode(text);
+}
+
+const ToolStyle& Model::tool_style() const {
+  std::call_once(tool_style_is_known_,
+                 [&] { tool_style_ = std::make_unique<ToolStyle>(*template_, tokenizer_); });
+  return *tool_style_;
 }
 
 }  // namespace linnet

@@ -5,8 +5,7 @@
 #include "engine/residency.h"
 #include "engine/sampler.h"
 #include "format/container.h"
-#include "text/chat_template.h"
-#include "text/tokenizer.h"
+#include "reply/tool_style.h"
 
 namespace linnet {
 
@@ -56,12 +55,19 @@ class Model {
   std::span<const Token> padding_ids() const { return padding_ids_; }
   bool ends_answer(Token token) const;
   Result<std::vector<Token>> chat_prompt(const ChatRequest& request) const;
+  // Null if its template knows no reasoning.
+  const ReasoningMarks* reasoning_marks() const { return reasoning_marks_ ? &*reasoning_marks_ : nullptr; }
+  // It must have a template.
+  const ToolStyle& tool_style() const;
 
  private:
   std::shared_ptr<Engine> engine_;
   Container container_;
   Tokenizer tokenizer_;  // Points into container_.
   Result<ChatTemplate> template_;
+  std::optional<ReasoningMarks> reasoning_marks_;
+  mutable std::once_flag tool_style_is_known_;
+  mutable std::unique_ptr<ToolStyle> tool_style_;
   std::vector<Token> padding_ids_;
   mutable Residency residency_;
   mutable GrammarCache grammars_;

@@ -1,7 +1,6 @@
 #include "engine/session.h"
 
 #include "engine/session_file.h"
-#include "platform/clock.h"
 
 namespace linnet {
 namespace {
@@ -27,7 +26,7 @@ Session::Session(std::shared_ptr<const Model> model, std::unique_ptr<Evaluator> 
     : model_(std::move(model)),
       evaluator_(std::move(evaluator)),
       stepper_(*evaluator_, std::move(drafters)),
-      stream_(model_->tokenizer().max_piece_bytes()) {}
+      reader_(model_->tokenizer()) {}
 
 Result<std::unique_ptr<Session>> Session::fork() const {
   LINNET_ASSIGN(auto twin, create(model_, fit().options));
@@ -45,10 +44,56 @@ Result<std::string> Session::restore(const Path& path) {
   return restore_session(*evaluator_, path);
 }
 
+bool Session::hand_over(Chunk chunk, ChunkSink& sink) {
+  const ReplyReader::Parts parts = reader_.push(chunk.token);
+  chunk.text = parts.content;
+  chunk.reasoning = parts.reasoning;
+  if (!sink.take(chunk)) return false;
+  while (const std::optional<ToolCall> call = reader_.take_call()) {
+    if (!sink.take({.call = call})) return false;
+  }
+  return true;
+}
+
+Result<FinishReason> Session::decode(const GenerateOptions& options, Matcher* matcher, size_t most,
+                                     ChunkSink& sink, const std::atomic<bool>& cancelled,
+                                     GenerateResult& result) {
+  if (options.max_tokens == 0)
+    return evaluator_->advance(0, {}, cancelled) ? FinishReason::kLength : FinishReason::kCancelled;
+  for (std::span<const Token> closing;;
+       ++result.decode_steps) {  // What is left of the reasoning's last mark.
+    std::optional<Token> wanted;
+    if (reader_.is_reasoning() && result.reasoning_tokens >= options.reasoning_tokens) {
+      if (closing.empty()) closing = model_->reasoning_marks()->close_tokens;
+      wanted = closing.front();
+    }
+    std::span<TokenValue> top(top_logprobs_.data(), options.top_logprobs);
+    LINNET_ASSIGN(const auto choice,
+                  stepper_.next({options.sampling, result.generated_tokens, most,
+                                 options.logprobs ? &top : nullptr, matcher, cancelled, wanted}));
+    if (!choice) {
+      result.decode_steps -= result.decode_steps > 0;
+      return FinishReason::kCancelled;
+    }
+    const Token token = choice->token;
+    if (result.decode_steps == 0) result.prefill_seconds = clock_.seconds();
+    if (token < 0 || (!options.ignore_end_tokens && model_->ends_answer(token))) return FinishReason::kStop;
+    if (matcher) LINNET_TRY(matcher->accept(token));
+    closing = closing.subspan(token == wanted ? 1 : closing.size());
+    result.reasoning_was_cut |= token == wanted;
+    result.reasoning_tokens += reader_.is_reasoning();
+    ++result.generated_tokens;
+    if (!hand_over({.token = token, .logprob = choice->logprob, .top_logprobs = top}, sink) || cancelled)
+      return FinishReason::kCancelled;
+    if (reader_.stopped() || (matcher && matcher->is_closed())) return FinishReason::kStop;
+    if (result.generated_tokens == most) return FinishReason::kLength;
+    evaluator_->append(token);
+  }
+}
+
 Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOptions& options,
                                          ChunkSink& sink, const std::atomic<bool>& cancelled) {
-  const Stopwatch clock;
-  const Tokenizer& tokenizer = model_->tokenizer();
+  clock_ = {};
   LINNET_TRY(check_sampling(options.sampling, model_->plan().vocabulary()));
   if (options.top_logprobs > kMaxTopLogprobs) {
     return fail(ErrorCode::kLimit, options.top_logprobs,
@@ -56,8 +101,9 @@ Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOpt
   }
   if (options.grammar && options.ignore_end_tokens)
     return fail(ErrorCode::kInvalidArgument, "an answer with a grammar cannot ignore end tokens");
-  LINNET_TRY(stream_.start(options.stops,
-                           options.starts_text && tokenizer.strips_leading_space() && !options.grammar));
+  const bool is_free_reply = options.reply && !options.reply->request().content;
+  LINNET_TRY(reader_.start(options.reply ? *options.reply : plain_text_, options.stops,
+                           is_free_reply && model_->tokenizer().strips_leading_space()));
   Grammar::Loan loan;
   if (options.grammar) {
     LINNET_ASSIGN(loan, options.grammar->lend(model_->engine()));
@@ -70,47 +116,28 @@ Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOpt
   const size_t most = std::min(options.max_tokens, sequence().longest_answer());
   if (matcher && most > 0) LINNET_TRY(require_room_to_close(*matcher, most, most < options.max_tokens));
 
-  const auto run = [&]() -> Result<FinishReason> {
-    if (options.max_tokens == 0) {
-      return evaluator_->advance(0, {}, cancelled) ? FinishReason::kLength : FinishReason::kCancelled;
-    }
-    for (;; ++result.decode_steps) {
-      std::span<TokenValue> top(top_logprobs_.data(), options.top_logprobs);
-      LINNET_ASSIGN(const auto choice,
-                    stepper_.next({options.sampling, result.generated_tokens, most,
-                                   options.logprobs ? &top : nullptr, matcher, cancelled}));
-      if (!choice) {
-        result.decode_steps -= result.decode_steps > 0;
-        return FinishReason::kCancelled;
-      }
-      Chunk chunk = {.token = choice->token, .logprob = choice->logprob, .top_logprobs = top};
-      if (result.decode_steps == 0) result.prefill_seconds = clock.seconds();
-      if (chunk.token < 0 || (!options.ignore_end_tokens && model_->ends_answer(chunk.token)))
-        return FinishReason::kStop;
-      if (matcher) LINNET_TRY(matcher->accept(chunk.token));
-      if (!tokenizer.is_control(chunk.token)) chunk.text = stream_.push(tokenizer.piece(chunk.token));
-      ++result.generated_tokens;
-      if (!sink.take(chunk) || cancelled) return FinishReason::kCancelled;
-      if (stream_.stopped() || (matcher && matcher->is_closed())) return FinishReason::kStop;
-      if (result.generated_tokens == most) return FinishReason::kLength;
-      evaluator_->append(chunk.token);
-    }
-  };
-  const Result<FinishReason> reason = run();
+  const Result<FinishReason> reason = decode(options, matcher, most, sink, cancelled, result);
   result.speculation = stepper_.finish();
   if (!reason.ok()) {
     rewind(0);  // The cache may hold NaN.
     return reason.error();
   }
   result.finish_reason = *reason;
+  result.tool_calls = reader_.calls();
   result.dropped_tokens = sequence().dropped().count;
   if (result.finish_reason != FinishReason::kCancelled) {
-    if (const std::string_view rest = stream_.finish(); !rest.empty()) sink.take({.text = rest});
+    if (const auto [reasoning, content] = reader_.finish(); !reasoning.empty() || !content.empty())
+      sink.take({.text = content, .reasoning = reasoning});
+    if (result.tool_calls > 0) {
+      result.finish_reason = FinishReason::kToolCalls;
+    } else if (is_free_reply && std::exchange(result.speculation.steered, 0) > 0) {
+      result.finish_reason = FinishReason::kLength;  // There was no room for a call, or to go on reasoning.
+    }
   }
   if (result.prefill_seconds == 0) {
-    result.prefill_seconds = clock.seconds();
+    result.prefill_seconds = clock_.seconds();
   } else {
-    result.decode_seconds = clock.seconds() - result.prefill_seconds;
+    result.decode_seconds = clock_.seconds() - result.prefill_seconds;
   }
   return result;
 }

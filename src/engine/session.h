@@ -3,7 +3,8 @@
 #include <array>
 
 #include "engine/stepper.h"
-#include "text/text_stream.h"
+#include "platform/clock.h"
+#include "reply/reader.h"
 
 namespace linnet {
 
@@ -15,6 +16,8 @@ struct Chunk {
   Token token = -1;
   float logprob = 0;
   std::span<const TokenValue> top_logprobs;
+  std::string_view reasoning;
+  std::optional<ToolCall> call;
 };
 
 class ChunkSink {
@@ -28,20 +31,23 @@ struct GenerateOptions {
   SamplingOptions sampling;
   size_t max_tokens = SIZE_MAX;
   std::span<const std::string_view> stops;
-  bool starts_text = false;  // The answer is a text of its own, not a continuation.
   bool ignore_end_tokens = false;
   bool logprobs = false;
   size_t top_logprobs = 0;
-  std::shared_ptr<const Grammar> grammar;  // May be null.
+  std::shared_ptr<const Grammar> grammar;  // Of the whole answer. May be null.
+  const ReplyForm* reply = nullptr;        // Null if the answer continues a text.
+  size_t reasoning_tokens = SIZE_MAX;      // The reasoning is closed after so many.
 };
 
-enum class FinishReason { kStop, kLength, kCancelled };
+enum class FinishReason { kStop, kLength, kCancelled, kToolCalls };
 
 struct GenerateResult {
   FinishReason finish_reason = FinishReason::kLength;
   size_t cached_tokens = 0, generated_tokens = 0, decode_steps = 0;
   size_t prompt_tokens = 0;   // Less those that were dropped before it was evaluated.
   size_t dropped_tokens = 0;  // By the end.
+  size_t reasoning_tokens = 0, tool_calls = 0;
+  bool reasoning_was_cut = false;
   double prefill_seconds = 0, decode_seconds = 0;
   Stepper::Counts speculation;
 };
@@ -71,10 +77,18 @@ class Session {
   Status logits(std::span<const Token> tokens, size_t rows, float* out, const std::atomic<bool>& cancelled);
 
  private:
+  // Chooses and hands over up to `most` tokens, counting them in `result`.
+  Result<FinishReason> decode(const GenerateOptions& options, Matcher* matcher, size_t most, ChunkSink& sink,
+                              const std::atomic<bool>& cancelled, GenerateResult& result);
+  // Gives the sink a token's chunk, and then any calls that it completes. False if the sink cancels.
+  bool hand_over(Chunk chunk, ChunkSink& sink);
+
   std::shared_ptr<const Model> model_;
   std::unique_ptr<Evaluator> evaluator_;
   Stepper stepper_;
-  TextStream stream_;
+  ReplyForm plain_text_;
+  ReplyReader reader_;
+  Stopwatch clock_;  // Of the call in progress.
   std::array<TokenValue, kMaxTopLogprobs> top_logprobs_{};
 };
 

@@ -79,6 +79,15 @@ void Stepper::close_pass() {
   speculator_.learn_cost(rows, *trial_seconds_ + clock.seconds());
 }
 
+Result<std::optional<Token>> Stepper::forced_token(const Request& request) {
+  if (!request.matcher) return request.wanted;
+  if (request.wanted) {
+    LINNET_ASSIGN(const TokenMask allowed, request.matcher->mask());
+    if (has_token(allowed, *request.wanted)) return request.wanted;
+  }
+  return request.matcher->forced_token();
+}
+
 Result<Token> Stepper::steer(const Request& request, Token token) {
   if (!request.matcher) return token;
   LINNET_ASSIGN(const bool can_close,
@@ -103,10 +112,7 @@ Result<Token> Stepper::draw(const Request& request, size_t row) {
 }
 
 Result<std::optional<Stepper::Choice>> Stepper::next(const Request& request) {
-  std::optional<Token> forced;
-  if (request.matcher) {
-    LINNET_ASSIGN(forced, request.matcher->forced_token());
-  }
+  LINNET_ASSIGN(const std::optional<Token> forced, forced_token(request));
   Choice choice;
   // The next pass takes such tokens in with its own. None may wait while the context rolls, and so see less.
   if (forced && rows_ == 0 && evaluator_.room() > 0 && request.generated > 0 && !request.top_logprobs) {

@@ -18,6 +18,7 @@ class Stepper {
     std::span<TokenValue>* top_logprobs;  // Null if log-probabilities are not wanted. It may be shortened.
     Matcher* matcher;                     // Null if there is no grammar. The caller gives it each token.
     const std::atomic<bool>& cancelled;
+    std::optional<Token> wanted;  // It is chosen if the grammar allows it.
   };
   struct Choice {
     Token token = -1;  // Stays so if the answer must end here, to match its grammar.
@@ -42,6 +43,7 @@ class Stepper {
   size_t position() const;
   // Penalties count as much of the answer as is still held.
   size_t answered(const Request& request) const;
+  static Result<std::optional<Token>> forced_token(const Request& request);
   // `token`, unless the grammar could then not close within the limit.
   Result<Token> steer(const Request& request, Token token);
   Result<Token> draw(const Request& request, size_t row);

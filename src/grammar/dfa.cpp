@@ -11,6 +11,11 @@ Error too_many_states() {
               " states, or too much work to find them");
 }
 
+const Dfa::State* Dfa::after(const State& state, Symbol symbol) const {
+  const auto edge = std::ranges::lower_bound(state.edges, symbol, {}, &Edge::high);
+  return edge == state.edges.end() || edge->low > symbol ? nullptr : &states[edge->target];
+}
+
 Result<Dfa> intersection(const Dfa& a, const Dfa& b) {
   using Pair = std::pair<uint32_t, uint32_t>;
   size_t work = a.work;
@@ -43,11 +48,24 @@ Dfa complement(Dfa dfa) {
   return dfa;
 }
 
+Dfa up_to_first_match(Dfa dfa) {
+  for (Dfa::State& state : dfa.states) {
+    if (state.accepts) state.edges.clear();
+  }
+  return dfa;
+}
+
+Dfa short_of_a_match(Dfa dfa) {
+  dfa = up_to_first_match(std::move(dfa));
+  for (Dfa::State& state : dfa.states) state.accepts = !state.accepts;
+  return dfa;
+}
+
 Result<Dfa> with_length(const Dfa& dfa, size_t least, size_t most) {
   using Place = std::pair<uint32_t, size_t>;  // A state, and the length while it matters.
   return explore(Place(), [&](const Place& at, const auto& edge) {
     const auto [state, length] = at;
-    const size_t next = most == SIZE_MAX ? std::min(length + 1, least) : length + 1;
+    const size_t next = most == kUnbounded ? std::min(length + 1, least) : length + 1;
     if (length < most) {
       for (const Dfa::Edge& one : dfa.states[state].edges) edge(one.low, one.high, Place(one.target, next));
     }
@@ -57,14 +75,8 @@ Result<Dfa> with_length(const Dfa& dfa, size_t least, size_t most) {
 
 bool accepts(const Dfa& dfa, std::string_view text) {
   const Dfa::State* state = dfa.states.data();
-  while (!text.empty()) {
-    const Utf8Step step = decode_utf8(text);
-    text.remove_prefix(step.length);
-    const auto edge = std::ranges::lower_bound(state->edges, step.code_point, {}, &Dfa::Edge::high);
-    if (edge == state->edges.end() || edge->low > step.code_point) return false;
-    state = &dfa.states[edge->target];
-  }
-  return state->accepts;
+  while (state && !text.empty()) state = dfa.after(*state, take_character(text));
+  return state && state->accepts;
 }
 
 bool accepts_nothing(const Dfa& dfa) {
@@ -78,11 +90,10 @@ Dfa dfa_of_texts(std::span<const std::string> texts) {
   for (std::string_view text : sorted) {
     uint32_t state = 0;
     while (!text.empty()) {
-      const Utf8Step step = decode_utf8(text);
-      text.remove_prefix(step.length);
+      const Symbol letter = take_character(text);
       std::vector<Dfa::Edge>& edges = dfa.states[state].edges;
-      if (edges.empty() || edges.back().low != step.code_point)
-        edges.push_back({step.code_point, step.code_point, static_cast<uint32_t>(dfa.states.size())});
+      if (edges.empty() || edges.back().low != letter)
+        edges.push_back({letter, letter, static_cast<uint32_t>(dfa.states.size())});
       state = edges.back().target;
       if (state == dfa.states.size()) dfa.states.emplace_back();
     }

@@ -12,6 +12,8 @@ inline constexpr size_t kMaxGrammarStates = 200'000, kMaxGrammarEdges = 2'000'00
 // In steps of some tens of nanoseconds.
 inline constexpr size_t kMaxGrammarWork = 20'000'000;
 
+inline constexpr size_t kUnbounded = SIZE_MAX;
+
 Error too_many_states();
 
 // A finite automaton. It starts in state 0, and no two edges of a state share a symbol.
@@ -24,6 +26,9 @@ struct Dfa {
     std::vector<Edge> edges;  // In order.
     bool accepts = false;
   };
+
+  // Null if it has no such edge.
+  const State* after(const State& state, Symbol symbol) const;
 
   std::vector<State> states;
   size_t work = 0;  // That went into it.
@@ -59,6 +64,10 @@ Result<Dfa> explore(const Key& start, const Visit& visit) {
 Result<Dfa> intersection(const Dfa& a, const Dfa& b);
 // Every other string of characters.
 Dfa complement(Dfa dfa);
+// Its strings that do not start with another of them.
+Dfa up_to_first_match(Dfa dfa);
+// The strings that it can read, and of which it accepts no start.
+Dfa short_of_a_match(Dfa dfa);
 // Its strings of so many symbols.
 Result<Dfa> with_length(const Dfa& dfa, size_t least, size_t most);
 bool accepts_nothing(const Dfa& dfa);

@@ -101,9 +101,12 @@ Expression& Expression::any_of(SymbolSet symbols) {
 Expression& Expression::text(std::string_view text) {
   open();
   while (!text.empty()) {
-    const Utf8Step step = decode_utf8(text);
-    symbol(step.code_point);
-    text.remove_prefix(step.length);
+    if (text.front() != kControlStart && text.front() != kControlEnd) {
+      symbol(take_character(text));
+      continue;
+    }
+    if (text.front() == kControlStart) symbol(kControlSymbol);
+    text.remove_prefix(1);
   }
   return close();
 }

@@ -4,8 +4,6 @@
 
 namespace linnet {
 
-inline constexpr size_t kUnbounded = SIZE_MAX;
-
 // A regular expression over symbols, put together from left to right. One that grows too large fails in
 // finish().
 class Expression {
@@ -15,8 +13,12 @@ class Expression {
   Expression& any_of(SymbolSet symbols);
   Expression& symbol(Symbol symbol) { return any_of({{symbol, symbol}}); }
   Expression& call(RuleId rule) { return symbol(call_symbol(rule)); }
-  // Valid UTF-8, as one item.
+  // Spelled text, as one item.
   Expression& text(std::string_view text);
+  // Any characters and control tokens, or none.
+  Expression& anything() {
+    return any_of({{0, kLastCharacter}, {kControlSymbol, kControlSymbol}}).repeat(0, kUnbounded);
+  }
   Expression& at_start() { return add_item({Step::kAtStart}); }
   Expression& at_end() { return add_item({Step::kAtEnd}); }
 

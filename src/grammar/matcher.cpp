@@ -24,7 +24,7 @@ Matcher::Matcher(const Automaton& automaton, const Vocabulary& vocabulary)
       classes_(automaton.byte_classes()),
       positions_(automaton),
       mask_(vocabulary.mask_words()),
-      plain_bytes_(utf8_ranges(other_characters({{0, ' ' - 1}, {'"', '"'}, {'\\', '\\'}}))) {
+      plain_bytes_(utf8_ranges(plain_characters())) {
   for (auto* set : {&level_, &next_level_, &partial_, &next_partial_}) set->reserve(kMaxPlainPositions);
 }
 
@@ -58,8 +58,10 @@ Status Matcher::accept(Token token) {
   return {};
 }
 
-// Leaves in `level` where one more plain character can lead. False if that is too many places.
-bool Matcher::step_plain_character(std::vector<Position>& level, bool& some_die) {
+// Leaves in `level` where one more plain character can lead. False if that is too many places, or if only
+// some characters are allowed.
+bool Matcher::step_plain_character(std::vector<Position>& level) {
+  bool some_die = false;
   next_level_.clear();
   for (const ByteRanges& character : plain_bytes_) {
     partial_ = level;
@@ -87,8 +89,7 @@ bool Matcher::step_plain_character(std::vector<Position>& level, bool& some_die)
 std::optional<size_t> Matcher::plain_reach() {
   level_.assign(1, at_);
   for (size_t length = 0; length < Vocabulary::kMaxPlainCharacters; ++length) {
-    bool some_die = false;
-    if (!step_plain_character(level_, some_die)) return std::nullopt;
+    if (!step_plain_character(level_)) return std::nullopt;
     if (level_.empty()) return length;
     if (level_ == next_level_) break;  // Where it came from, and so for ever.
   }

@@ -45,7 +45,7 @@ class Matcher {
   Closing closing_from(Position from, size_t limit);
   // n, if the plain texts that are allowed are all those of up to n characters, as far as tokens go.
   std::optional<size_t> plain_reach();
-  bool step_plain_character(std::vector<Position>& level, bool& some_die);
+  bool step_plain_character(std::vector<Position>& level);
   void allow_from(const Vocabulary::Trie& trie);
 
   const Vocabulary& vocabulary_;

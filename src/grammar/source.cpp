@@ -7,7 +7,6 @@
 #include "grammar/schema/compiler.h"
 
 namespace linnet {
-namespace {
 
 Result<RuleId> add_source(Rules& rules, const GrammarSource& source, const Vocabulary& vocabulary,
                           std::vector<std::string>& ignored) {
@@ -23,8 +22,6 @@ Result<RuleId> add_source(Rules& rules, const GrammarSource& source, const Vocab
   LINNET_ASSIGN(const Json schema, parse_json(is_any_object ? R"({"type": "object"})" : source.text));
   return add_json_schema(rules, schema, source.is_lenient ? &ignored : nullptr);
 }
-
-}  // namespace
 
 Result<Automaton> compile_automaton(const GrammarSource& source, const Vocabulary& vocabulary,
                                     std::vector<std::string>& ignored) {

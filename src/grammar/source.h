@@ -16,10 +16,13 @@ struct GrammarSource {
   std::string text;
   bool is_lenient = false;
 
-  bool operator==(const GrammarSource&) const = default;
+  // Differs wherever the grammar could.
+  std::string key() const { return concat(static_cast<uint32_t>(kind), is_lenient ? 'l' : 's', text); }
 };
 
 // The constraints that a lenient schema goes without are added to `ignored`.
+Result<RuleId> add_source(Rules& rules, const GrammarSource& source, const Vocabulary& vocabulary,
+                          std::vector<std::string>& ignored);
 Result<Automaton> compile_automaton(const GrammarSource& source, const Vocabulary& vocabulary,
                                     std::vector<std::string>& ignored);
 

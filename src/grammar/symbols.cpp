@@ -4,6 +4,10 @@
 
 namespace linnet {
 
+SymbolSet plain_characters() {
+  return other_characters({kEscapedCharacters.begin(), kEscapedCharacters.end()});
+}
+
 SymbolSet merged(SymbolSet set) {
   std::ranges::sort(set);
   SymbolSet joined;

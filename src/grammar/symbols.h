@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
+
+#include "text/marked_text.h"
 
 namespace linnet {
 
@@ -10,8 +13,6 @@ using Symbol = uint32_t;
 using RuleId = uint32_t;
 
 inline constexpr Symbol kLastCharacter = 0x10FFFF, kFirstByte = 0x110000, kFirstCall = kFirstByte + 256;
-// No UTF-8 has this byte. It stands before a control token's spelling, so that no text can match one.
-inline constexpr uint8_t kControlMark = 0xFF;
 
 constexpr Symbol byte_symbol(uint8_t byte) {
   return kFirstByte + byte;
@@ -19,12 +20,18 @@ constexpr Symbol byte_symbol(uint8_t byte) {
 constexpr Symbol call_symbol(RuleId rule) {
   return kFirstCall + rule;
 }
+// A grammar reads a control token as this and then its spelling.
+inline constexpr Symbol kControlSymbol = byte_symbol(kControlStart);
 
 struct SymbolRange {
   Symbol low, high;  // Both are in it.
   auto operator<=>(const SymbolRange&) const = default;
 };
 using SymbolSet = std::vector<SymbolRange>;
+
+// What a JSON string cannot hold as it is.
+inline constexpr std::array<SymbolRange, 3> kEscapedCharacters = {{{0, ' ' - 1}, {'"', '"'}, {'\\', '\\'}}};
+SymbolSet plain_characters();
 
 // In order, and with no two ranges that touch.
 SymbolSet merged(SymbolSet set);

@@ -12,8 +12,11 @@ namespace {
 constexpr size_t kMaxSpellings = (1 << 24) - 1;
 
 // 0 if it is not plain.
-size_t plain_characters(std::string_view text) {
-  const auto needs_escape = [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; };
+size_t plain_length(std::string_view text) {
+  const auto needs_escape = [](unsigned char byte) {
+    return std::ranges::any_of(kEscapedCharacters,
+                               [&](SymbolRange range) { return byte >= range.low && byte <= range.high; });
+  };
   if (!is_valid_utf8(text) || std::ranges::any_of(text, needs_escape)) return 0;
   const size_t count = std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
   return count <= Vocabulary::kMaxPlainCharacters ? count : 0;
@@ -22,15 +25,14 @@ size_t plain_characters(std::string_view text) {
 }  // namespace
 
 Vocabulary::Vocabulary(std::span<const Entry> entries) {
-  const char mark = static_cast<char>(kControlMark);
   offsets_.reserve(entries.size() + 1);
   for (const auto& [text, is_control, ends_answer] : entries) {
     if (ends_answer) {
       end_tokens_.push_back(static_cast<Token>(size()));
     } else if (!text.empty() && text.size() < kMaxSpellingBytes &&
-               text.find(mark) == std::string_view::npos &&
+               text.find(kControlStart) == std::string_view::npos &&
                std::max(spellings_.size() + text.size(), size()) < kMaxSpellings) {
-      if (is_control) spellings_ += mark;
+      if (is_control) spellings_ += kControlStart;
       spellings_ += text;
     }
     offsets_.push_back(spellings_.size());
@@ -40,7 +42,7 @@ Vocabulary::Vocabulary(std::span<const Entry> entries) {
   plain_masks_.resize((kMaxPlainCharacters + 1) * mask_words());
   std::vector<Token> plain, others;
   for (Token token = 0; std::cmp_less(token, size()); ++token) {
-    if (const size_t characters = plain_characters(spelling(token))) {
+    if (const size_t characters = plain_length(spelling(token))) {
       plain.push_back(token);
       plain_masks_[characters * mask_words() + token / 64] |= uint64_t{1} << token % 64;
     } else if (!spelling(token).empty()) {
@@ -105,7 +107,7 @@ Vocabulary::Longest Vocabulary::longest_at_start(std::string_view bytes) const {
 }
 
 std::optional<Token> Vocabulary::find(std::string_view text) const {
-  for (const std::string& bytes : {static_cast<char>(kControlMark) + std::string(text), std::string(text)}) {
+  for (const std::string& bytes : {kControlStart + std::string(text), std::string(text)}) {
     const Token token = longest_at_start(bytes).token;
     if (token >= 0 && spelling(token).size() == bytes.size()) return token;
   }

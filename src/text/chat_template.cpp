@@ -14,7 +14,15 @@ using jinja::Entries;
 using jinja::Value;
 
 Value marked(Budget& budget, std::string_view bytes) {
-  return budget.string(jinja::Text(bytes, true));
+  jinja::Text text;
+  for (size_t end; (end = bytes.find(kControlEnd, bytes.find(kControlStart))) != std::string_view::npos;) {
+    const size_t start = bytes.find(kControlStart);
+    text.append(bytes.substr(0, start), true);
+    text.append(bytes.substr(start + 1, end - start - 1));
+    bytes.remove_prefix(end + 1);
+  }
+  text.append(bytes, true);
+  return budget.string(std::move(text));
 }
 
 Value from_json(Budget& budget, const Json& json) {

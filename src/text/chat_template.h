@@ -31,9 +31,9 @@ class ChatTemplate {
   static Result<ChatTemplate> parse(std::string_view source,
                                     std::vector<std::pair<std::string, std::string>> special_tokens);
 
-  // Marks every byte that came from a string of the request, except the roles system, user, assistant and
-  // tool, from which some templates spell control tokens. The role `developer` becomes `system`.
-  // A template that raises or fails gives kTemplate.
+  // The request's strings are spelled text. Marks every byte of theirs, except their control tokens and the
+  // roles system, user, assistant and tool, from which some templates spell more. The role `developer`
+  // becomes `system`. A template that raises or fails gives kTemplate.
   Result<MarkedText> render(const ChatRequest& request) const;
 
  private:

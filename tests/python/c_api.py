@@ -36,11 +36,41 @@ def sized(kind, **values):
     return kind(size=c.sizeof(kind), **values)
 
 
-Message = struct(role=Text, content=Text)
+ToolCall = struct(id=Text, name=Text, arguments=Text)
+Message = struct(
+    role=Text,
+    content=Text,
+    reasoning=Text,
+    tool_calls=c.POINTER(ToolCall),
+    tool_call_count=c.c_size_t,
+    tool_call_id=Text,
+    tool_name=Text,
+)
 TokenValue = struct(token=c.c_int32, value=c.c_float)
-Chunk = struct(text=Text, token=c.c_int32)
+Chunk = struct(
+    text=Text,
+    token=c.c_int32,
+    logprob=c.c_float,
+    top_logprobs=c.c_void_p,
+    top_logprob_count=c.c_size_t,
+    reasoning=Text,
+    tool_call=c.POINTER(ToolCall),
+    tool_call_index=c.c_size_t,
+)
 OnChunk = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.POINTER(Chunk))
-Chat = struct(size=c.c_size_t, messages=c.POINTER(Message), message_count=c.c_size_t, template_variables=Text)
+Chat = struct(
+    size=c.c_size_t,
+    messages=c.POINTER(Message),
+    message_count=c.c_size_t,
+    template_variables=Text,
+    tools=Text,
+    tool_choice=c.c_uint32,
+    one_tool_call=c.c_bool,
+    lenient_tools=c.c_bool,
+    think=c.c_uint32,
+    reasoning_tokens=c.c_uint32,
+    tool_name=Text,
+)
 EngineOptions = struct(size=c.c_size_t, threads=c.c_uint32, kernels=c.c_char_p)
 ModelOptions = struct(size=c.c_size_t, keys=c.c_void_p, key_count=c.c_size_t, trust_any_signer=c.c_bool)
 SessionOptions = struct(
@@ -81,6 +111,18 @@ GenerateOptions = struct(
     user=c.c_void_p,
     grammar=c.c_void_p,
 )
+GenerateResult = struct(
+    size=c.c_size_t,
+    finish_reason=c.c_int,
+    token_counts=c.c_uint32 * 4,
+    seconds=c.c_double * 2,
+    dropped=c.c_uint64 * 2,
+    pass_counts=c.c_uint32 * 4,
+    steered=c.c_bool,
+    reasoning_was_cut=c.c_bool,
+    reasoning_tokens=c.c_uint32,
+    tool_calls=c.c_uint32,
+)
 GrammarOptions = struct(size=c.c_size_t, kind=c.c_uint32, lenient=c.c_bool, source=Text)
 OnProgress = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.c_size_t, c.c_size_t)
 EmbedOptions = struct(size=c.c_size_t, truncate=c.c_bool, on_progress=OnProgress, user=c.c_void_p)
@@ -105,9 +147,24 @@ def token_array(tokens):
     return (c.c_int32 * len(tokens))(*tokens), c.c_size_t(len(tokens))
 
 
-def chat_of(messages):
-    items = [Message(Text.of(message["role"]), Text.of(message["content"])) for message in messages]
-    return sized(Chat, messages=(Message * len(items))(*items), message_count=len(items))
+def message_of(message):
+    """From the form that transformers takes."""
+    calls = [
+        ToolCall(
+            *map(Text.of, (one["id"], one["function"]["name"], json.dumps(one["function"]["arguments"])))
+        )
+        for one in message.get("tool_calls", [])
+    ]
+    texts = [
+        Text.of(message.get(key) or "") for key in ("role", "content", "reasoning_content", "tool_call_id")
+    ]
+    return Message(*texts[:3], (ToolCall * len(calls))(*calls), len(calls), texts[3])
+
+
+def chat_of(messages, tools=(), tool_name="", **fields):
+    items = (Message * len(messages))(*map(message_of, messages))
+    texts = {"tools": Text.of(json.dumps(tools)), "tool_name": Text.of(tool_name)}
+    return sized(Chat, messages=items, message_count=len(items), **texts, **fields)
 
 
 class Linnet:
@@ -206,9 +263,9 @@ class Session:
         call(self.api.linnet_session_tokens, self.session, tokens, capacity, c.byref(count))
         return tokens[: count.value]
 
-    def tokenize_chat(self, messages):
+    def tokenize_chat(self, messages, **fields):
         (tokens, capacity), count = token_array([0] * 4096), c.c_size_t()
-        chat = chat_of(messages)
+        chat = chat_of(messages, **fields)
         call(self.api.linnet_tokenize_chat, self.model, c.byref(chat), tokens, capacity, c.byref(count))
         return tokens[: count.value]
 

@@ -106,5 +106,6 @@ VARIED_SCHEMAS = [
         "if": {"properties": {"size": {"const": "l"}}, "required": ["size"]},
         "then": {"properties": {"price": {"minimum": 10}}, "required": ["price"]},
     },
+    {"type": "string", "format": "ends_with", "allOf": [{"pattern": "^a.*"}, {"pattern": ".*z$"}]},  # As zod.
     {"type": "string", "not": {"pattern": "[aeiou]"}},
 ]

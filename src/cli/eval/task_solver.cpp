@@ -10,12 +10,8 @@ namespace linnet::cli {
 namespace {
 
 Result<Question> chat_question(const linnet_model* model, const Task& task) {
-  std::vector<linnet_message> messages;
-  messages.reserve(task.messages.size());
-  for (const Message& message : task.messages)
-    messages.push_back({as_text(message.role), as_text(message.content)});
-  const linnet_chat chat = {
-      .size = sizeof chat, .messages = messages.data(), .message_count = messages.size()};
+  const MessageViews messages(task.messages);
+  const linnet_chat chat = messages.chat();
   Question question;
   for (size_t count = 1; count != question.prompt.size();) {
     question.prompt.resize(count);

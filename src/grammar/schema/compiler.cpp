@@ -5,6 +5,7 @@
 
 #include "grammar/schema/json_rules.h"
 #include "grammar/schema/logic.h"
+#include "grammar/schema/parameter_kinds.h"
 #include "grammar/schema/reader.h"
 
 namespace linnet {
@@ -16,14 +17,20 @@ constexpr size_t kLongFormattedString = 255;
 // Makes one rule for each set of schemas that some value must meet at once, so recursion ends.
 class SchemaCompiler {
  public:
-  SchemaCompiler(Rules& rules, Schemas& schemas, std::vector<std::string>* ignored)
-      : rules_(rules), schemas_(schemas), ignored_(ignored), logic_(schemas), json_(rules) {}
+  SchemaCompiler(Rules& rules, Schemas& schemas, const Notation& notation, std::vector<std::string>* ignored)
+      : rules_(rules),
+        schemas_(schemas),
+        notation_(notation),
+        ignored_(ignored),
+        logic_(schemas),
+        json_(rules, notation) {}
 
-  Result<RuleId> compile(SchemaId root) {
-    const RuleId whole = rule_for({root});
+  Result<RuleId> compile(SchemaId root, bool is_arguments) {
+    if (notation_.kind == Notation::kTags) tagged_kinds_.emplace(schemas_, root);
+    const RuleId whole = rule_for({root}, {.is_arguments = is_arguments});
     for (; !pending_.empty(); pending_.pop_front()) {
-      const auto& [rule, ids] = pending_.front();
-      Status status = define(rule, ids);
+      const auto& [rule, ids, role] = pending_.front();
+      Status status = define(rule, ids, role);
       if (status.ok()) status = logic_.is_exhausted() ? too_many_states() : rules_.status();
       LINNET_TRY(within(rules_[rule].name, status));
     }
@@ -31,12 +38,24 @@ class SchemaCompiler {
   }
 
  private:
-  RuleId rule_for(const Conjunction& asked) {
+  // Where a value stands, as far as that changes how it is written.
+  struct Role {
+    bool is_arguments;
+    uint8_t kinds_between_tags;  // 0 if it is not between tags.
+    auto operator<=>(const Role&) const = default;
+  };
+  struct Pending {
+    RuleId rule;
+    Conjunction ids;
+    Role role;
+  };
+
+  RuleId rule_for(const Conjunction& asked, Role role = {}) {
     Conjunction ids = logic_.expand(asked);
-    const auto [found, is_new] = rules_by_ids_.try_emplace({ids.begin(), ids.end()});
+    const auto [found, is_new] = rules_by_ids_.try_emplace({{ids.begin(), ids.end()}, role});
     if (is_new) {
       found->second = rules_.declare(concat("the schema at ", ids.empty() ? "#" : schemas_[ids[0]].place));
-      pending_.emplace_back(found->second, std::move(ids));
+      pending_.push_back({found->second, std::move(ids), role});
     }
     return found->second;
   }
@@ -47,7 +66,7 @@ class SchemaCompiler {
     return count;
   }
 
-  Status define(RuleId rule, const Conjunction& ids) {
+  Status define(RuleId rule, const Conjunction& ids, Role role) {
     Expression value;
     value.any_of({});
     if (const auto options = logic_.open_choice(ids)) {
@@ -56,18 +75,23 @@ class SchemaCompiler {
       for (const SchemaId option : *options) {
         if (logic_.is_exhausted()) break;
         chosen.back() = option;
-        value.otherwise().call(rule_for(chosen));
+        value.otherwise().call(rule_for(chosen, role));
       }
     } else {
-      const uint8_t kinds = schemas_.common_kinds(ids);
-      if (kinds & Schema::kNull) value.otherwise().text("null");
-      if (kinds & Schema::kTrue) value.otherwise().text("true");
-      if (kinds & Schema::kFalse) value.otherwise().text("false");
+      const uint8_t kinds =
+          schemas_.common_kinds(ids) & (role.is_arguments ? Schema::kObject : Schema::kAnyKind);
+      const auto word = [&](Schema::Kind kind, std::string_view in_json, std::string_view in_python) {
+        if (kinds & kind) value.otherwise().text(in_json);
+        if (kinds & kind && notation_.kind != Notation::kJson) value.otherwise().text(in_python);
+      };
+      word(Schema::kNull, "null", "None");
+      word(Schema::kTrue, "true", "True");
+      word(Schema::kFalse, "false", "False");
       if (kinds & Schema::kNumber) value.otherwise().call(number(ids, kinds));
-      if (kinds & Schema::kString) value.otherwise().call(string(ids));
+      if (kinds & Schema::kString) value.otherwise().call(string(ids, role));
       if (kinds & Schema::kArray) value.otherwise().call(array(ids));
       if (kinds & Schema::kObject) {
-        LINNET_ASSIGN(const RuleId members, object(ids));
+        LINNET_ASSIGN(const RuleId members, object(ids, role.is_arguments));
         value.otherwise().call(members);
       }
     }
@@ -102,14 +126,15 @@ class SchemaCompiler {
     return texts;
   }
 
-  RuleId string(const Conjunction& ids) {
+  RuleId string(const Conjunction& ids, Role role) {
     const Schema::Count length = count_of(ids, &Schema::length);
+    if (role.kinds_between_tags) return json_.unquoted_string(length, texts_of(ids), role.kinds_between_tags);
     std::set<const Dfa*> texts;
     for (const SchemaId id : ids) {
       for (const Schema::Texts& one : schemas_[id].texts) texts.insert(one.dfa.get());
     }
     const auto [found, is_new] = strings_.try_emplace({texts, length});
-    if (is_new) found->second = texts.empty() ? json_.string(length) : json_.string(*texts_of(ids));
+    if (is_new) found->second = json_.string(length, texts_of(ids));
     return found->second;
   }
 
@@ -129,7 +154,8 @@ class SchemaCompiler {
     return json_.array(std::span(items).first(told_apart), items.back(), count_of(ids, &Schema::item_count));
   }
 
-  Result<RuleId> object(const Conjunction& ids) {
+  Result<RuleId> object(const Conjunction& ids, bool is_arguments) {
+    const ParameterKinds* tagged = is_arguments && tagged_kinds_ ? &*tagged_kinds_ : nullptr;
     std::vector<std::string> names;
     std::map<std::string_view, std::map<SchemaId, SchemaId>> values;  // By name, and by who lists it.
     std::set<std::string_view> required;
@@ -159,21 +185,25 @@ class SchemaCompiler {
         value.push_back(listed == values[names[i]].end() ? schemas_[id].other_properties : listed->second);
       }
       if (good_names && !accepts(*good_names, names[i])) value = {Schema::kNothing};
-      members.push_back({names[i], rule_for(value), required.contains(names[i])});
+      const Role role = {.kinds_between_tags = tagged ? (*tagged)[names[i]] : uint8_t{0}};
+      members.push_back({names[i], rule_for(value, role), required.contains(names[i])});
     }
 
     Schema::Count count = count_of(ids, &Schema::property_count);
     const bool wants_others =
         !is_listed || !logic_.expand(other_values).empty() || count.least > names.size();
-    if (!wants_others || schemas_.common_kinds(other_values) == 0) return json_.object(members, {}, count);
+    if (!wants_others || schemas_.common_kinds(other_values) == 0)
+      return json_.object(members, {}, count, is_arguments);
     if (count.least > names.size() + 1) {
       LINNET_TRY(go_without("minProperties", "on more than one unnamed property"));
       count.least = 0;
     }
-    Result<Dfa> free_names = complement(dfa_of_texts(names));
-    if (good_names) free_names = intersection(*free_names, *good_names);
-    const RuleId name = names.empty() && !good_names ? string({}) : json_.string(std::move(free_names));
-    return json_.object(members, {{name, rule_for(other_values)}}, count);
+    std::optional<Result<Dfa>> free_names;
+    if (!names.empty() || good_names) free_names = complement(dfa_of_texts(names));
+    if (good_names) free_names = intersection(**free_names, *good_names);
+    const Role role = {.kinds_between_tags = tagged ? tagged->of_others() : uint8_t{0}};
+    const RuleId name = json_.names(std::move(free_names), is_arguments);
+    return json_.object(members, {{name, rule_for(other_values, role)}}, count, is_arguments);
   }
 
   // Nothing if any will do.
@@ -197,18 +227,20 @@ class SchemaCompiler {
   Status go_without(std::string_view keyword, std::string_view why) {
     const Error error = fail(ErrorCode::kUnsupported, '"', keyword, "\" cannot be enforced ", why);
     if (!ignored_) return error;
-    ignored_->push_back(error.within(rules_[pending_.front().first].name).message);
+    ignored_->push_back(error.within(rules_[pending_.front().rule].name).message);
     return {};
   }
 
   Rules& rules_;
   Schemas& schemas_;
+  const Notation& notation_;
   std::vector<std::string>* ignored_;
   SchemaLogic logic_;
   JsonRules json_;
-  std::map<std::set<SchemaId>, RuleId> rules_by_ids_;
+  std::optional<ParameterKinds> tagged_kinds_;
+  std::map<std::pair<std::set<SchemaId>, Role>, RuleId> rules_by_ids_;
   std::map<uint8_t, RuleId> free_numbers_;
-  std::deque<std::pair<RuleId, Conjunction>> pending_;
+  std::deque<Pending> pending_;
   std::map<std::pair<std::set<const Dfa*>, Schema::Count>, RuleId> strings_;
 };
 
@@ -217,7 +249,16 @@ class SchemaCompiler {
 Result<RuleId> add_json_schema(Rules& rules, const Json& schema, std::vector<std::string>* ignored) {
   Schemas schemas;
   LINNET_ASSIGN(const SchemaId root, read_schema(schema, schemas, ignored));
-  return SchemaCompiler(rules, schemas, ignored).compile(root);
+  return SchemaCompiler(rules, schemas, Notation(), ignored).compile(root, false);
+}
+
+Result<RuleId> add_arguments(Rules& rules, const Json& schema, const Notation& notation,
+                             std::vector<std::string>* ignored) {
+  Schemas schemas;
+  LINNET_ASSIGN(const SchemaId root, read_schema(schema, schemas, ignored));
+  if (!(schemas[root].kinds & Schema::kObject))
+    return fail(ErrorCode::kInvalidArgument, "its parameters must have the type \"object\"");
+  return SchemaCompiler(rules, schemas, notation, ignored).compile(root, true);
 }
 
 }  // namespace linnet

@@ -8,14 +8,21 @@
 namespace linnet {
 namespace {
 
-SymbolSet escaped_characters() {
-  return {{0, ' ' - 1}, {'"', '"'}, {'\\', '\\'}};
+// Nothing stands for every text.
+Result<Dfa> narrowed(const std::optional<Result<Dfa>>& texts, Result<Dfa> more) {
+  if (!texts || !more.ok()) return more;
+  return texts->ok() ? intersection(**texts, *more) : *texts;
+}
+
+Result<Dfa> changed(Result<Dfa> dfa, Dfa (*change)(Dfa)) {
+  return dfa.ok() ? change(*std::move(dfa)) : dfa;
 }
 
 }  // namespace
 
-JsonRules::JsonRules(Rules& rules)
+JsonRules::JsonRules(Rules& rules, const Notation& notation)
     : rules_(rules),
+      notation_(notation),
       nothing_(rules.add(compile_regex(""))),
       space_(rules.add(compile_regex(R"(| |\n( {0,32}|\t{0,8}))"))),
       comma_(rules.add(Expression().symbol(',').call(space_))),
@@ -25,12 +32,58 @@ JsonRules::JsonRules(Rules& rules)
           rules.add(compile_regex(R"([^"\\\0-\x1f]|\\["\\/bfnrt]|\\u(([0-9a-cefA-CEF][0-9a-fA-F]|[dD][0-7])|)"
                                   R"([dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F])[0-9a-fA-F]{2})"))) {}
 
-RuleId JsonRules::quoted(RuleId contents) {
-  return rules_.add(Expression().symbol('"').call(contents).symbol('"'));
+RuleId JsonRules::string(Schema::Count length, std::optional<Result<Dfa>> texts) {
+  const bool is_bare = notation_.kind == Notation::kBare;
+  const std::string_view quote = is_bare ? std::string_view(notation_.quote) : "\"";
+  const RuleId contents = is_bare ? verbatim(length, std::move(texts), quote)
+                          : texts ? escaped(*std::move(texts))
+                                  : rules_.add({any_character_, length.least, length.most});
+  return rules_.add(Expression().text(quote).call(contents).text(quote));
 }
 
-RuleId JsonRules::string(Schema::Count length) {
-  return quoted(rules_.add({any_character_, length.least, length.most}));
+RuleId JsonRules::unquoted_string(Schema::Count length, std::optional<Result<Dfa>> texts, uint8_t kinds) {
+  if (kinds == Schema::kString) return verbatim(length, std::move(texts), Notation::kTagEnd);
+  const Result<Dfa> unlike = changed(texts_like(kinds), complement);
+  if (texts || length.is_free()) return verbatim({}, narrowed(texts, unlike), Notation::kTagEnd);
+  // Only the start must be told from other values, and the rest can be counted.
+  constexpr size_t kStart = 8;
+  const auto start = [&](size_t least, size_t most) {
+    Expression characters;
+    characters.any_of(other_characters({{'<', '<'}})).repeat(least, most);
+    return rules_.add(narrowed(unlike, characters.finish()));
+  };
+  Expression whole;
+  whole.any_of({});
+  if (const size_t most = std::min(length.most, kStart); length.least <= most)
+    whole.otherwise().call(start(length.least, most));
+  if (length.most > kStart) {
+    const Schema::Count rest = {std::max(length.least, kStart) - kStart, length.most - kStart};
+    whole.otherwise().call(start(kStart, kStart)).call(verbatim(rest, {}, Notation::kTagEnd));
+  }
+  return rules_.add(whole);
+}
+
+RuleId JsonRules::verbatim(Schema::Count length, std::optional<Result<Dfa>> texts, std::string_view ender) {
+  const bool is_control = ender.front() == kControlStart;
+  if (!texts && (is_control || !length.is_free())) {
+    // A count cannot look ahead, so it does without the ender's first character.
+    const auto first = static_cast<Symbol>(ender.front());
+    const SymbolSet characters = other_characters(is_control ? SymbolSet() : SymbolSet{{first, first}});
+    return rules_.add({rules_.add(Expression().any_of(characters)), length.least, length.most});
+  }
+  if (is_control) return rules_.add(*std::move(texts));
+  Expression ended;
+  ended.any_of({{0, kLastCharacter}}).repeat(0, kUnbounded).text(ender);
+  return rules_.add(narrowed(texts, changed(ended.finish(), short_of_a_match)));
+}
+
+Notation::Kind JsonRules::kind_of_object(bool is_outermost) const {
+  return is_outermost || notation_.kind == Notation::kBare ? notation_.kind : Notation::kJson;
+}
+
+RuleId JsonRules::names(std::optional<Result<Dfa>> texts, bool is_outermost) {
+  if (kind_of_object(is_outermost) == Notation::kJson) return string({}, std::move(texts));
+  return rules_.add(narrowed(texts, bare_names()));
 }
 
 RuleId JsonRules::escapes(const SymbolSet& characters) {
@@ -46,15 +99,15 @@ RuleId JsonRules::escapes(const SymbolSet& characters) {
   return found->second = rules_.add(dfa_of_texts(spellings));
 }
 
-RuleId JsonRules::string(Result<Dfa> texts) {
-  const SymbolSet escaped = escaped_characters(), plain = other_characters(escaped);
+RuleId JsonRules::escaped(Result<Dfa> texts) {
+  const SymbolSet plain = plain_characters(), others = other_characters(plain);
   for (Dfa::State& state : texts.ok() ? std::span(texts->states) : std::span<Dfa::State>()) {
     std::vector<Dfa::Edge> edges;
     std::map<uint32_t, SymbolSet> escaped_by_target;
     for (const auto [low, high, target] : state.edges) {
       for (const SymbolRange& part : common_symbols({{low, high}}, plain))
         edges.push_back({part.low, part.high, target});
-      for (const SymbolRange& part : common_symbols({{low, high}}, escaped))
+      for (const SymbolRange& part : common_symbols({{low, high}}, others))
         escaped_by_target[target].push_back(part);
     }
     for (const auto& [target, characters] : escaped_by_target) {
@@ -64,7 +117,7 @@ RuleId JsonRules::string(Result<Dfa> texts) {
     std::ranges::sort(edges, {}, &Dfa::Edge::low);
     state.edges = std::move(edges);
   }
-  return quoted(rules_.add(std::move(texts)));
+  return rules_.add(std::move(texts));
 }
 
 RuleId JsonRules::bracketed(char open, RuleId contents, bool may_be_empty, char close) {
@@ -91,19 +144,36 @@ RuleId JsonRules::array(std::span<const RuleId> first_items, RuleId later_items,
   return bracketed('[', rest, count.least == 0, ']');
 }
 
+RuleId JsonRules::member(Expression& name, RuleId value, Notation::Kind kind) {
+  if (kind == Notation::kKeywords) return rules_.add(name.symbol('=').call(value));
+  if (kind != Notation::kTags) return rules_.add(name.call(colon_).call(value));
+  const RuleId rest = rules_.add(name.text(">\n").call(value).text(concat('\n', Notation::kTagEnd, '\n')));
+  return rules_.add(Expression().text(Notation::kTagStart).call(rest));
+}
+
 RuleId JsonRules::object(std::span<const Member> members, const std::optional<OtherMembers>& others,
-                         Schema::Count count) {
+                         Schema::Count count, bool is_outermost) {
+  const Notation::Kind kind = kind_of_object(is_outermost);
   struct Entry {
     RuleId first, later;  // Without and with a comma.
   };
   const auto entry = [&](Expression& name, RuleId value) {
-    const RuleId first = rules_.add(name.call(colon_).call(value));
-    return Entry{first, rules_.add(Expression().call(comma_).call(first))};
+    const RuleId first = member(name, value, kind);
+    return Entry{first, kind == Notation::kTags ? first : rules_.add(Expression().call(comma_).call(first))};
   };
   std::vector<Entry> entries;
   entries.reserve(members.size() + 1);
-  for (const Member& member : members)
-    entries.push_back(entry(Expression().text(dump_json(member.name)), member.value));
+  for (const auto& [name, value, is_required] : members) {
+    Expression written;
+    if (kind != Notation::kJson && is_bare_name(name)) {
+      written.text(name);
+    } else if (kind == Notation::kBare) {
+      written.call(string({}, dfa_of_texts({&name, 1})));
+    } else {
+      written.text(dump_json(name));
+    }
+    entries.push_back(entry(written, value));
+  }
   if (others) entries.push_back(entry(Expression().call(others->name), others->value));
 
   // The next member that may come, and how many have come while that matters.
@@ -123,8 +193,10 @@ RuleId JsonRules::object(std::span<const Member> members, const std::optional<Ot
     }
     return index == members.size() && so_far >= std::max<size_t>(count.least, 1);
   }));
-  return bracketed('{', contents, count.least == 0 && std::ranges::none_of(members, &Member::is_required),
-                   '}');
+  const bool may_be_empty = count.least == 0 && std::ranges::none_of(members, &Member::is_required);
+  if (kind == Notation::kTags) return rules_.add(Expression().call(contents).repeat(may_be_empty ? 0 : 1, 1));
+  if (kind == Notation::kKeywords) return bracketed('(', contents, may_be_empty, ')');
+  return bracketed('{', contents, may_be_empty, '}');
 }
 
 }  // namespace linnet

@@ -259,7 +259,9 @@ class SchemaReader {
     const bool is_format = name == "format";
     const auto pattern = is_format ? format_pattern(value.get<std::string>()) : value.get<std::string>();
     // A library that has formats of its own spells them out in a pattern.
-    if (!pattern && !parent.contains("pattern"))
+    const auto has_pattern = [](const Json& one) { return one.contains("pattern"); };
+    const Json* parts = find_member(parent, "allOf");
+    if (!pattern && !has_pattern(parent) && !(parts && std::ranges::any_of(*parts, has_pattern)))
       return fail(ErrorCode::kUnsupported, "the format ", dump_json(value), " is unknown");
     if (!pattern || pattern->empty()) return {};
     std::shared_ptr<const Dfa>& known = patterns_[{*pattern, is_format}];

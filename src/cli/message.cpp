@@ -1,0 +1,52 @@
+#include "cli/message.h"
+
+#include "base/json.h"
+
+namespace linnet::cli {
+
+Json json_of(const Call& call) {
+  // Nesting past the parser's limit leaves them as text.
+  const Result<Json> arguments = parse_json(call.arguments);
+  return {{"id", call.id},
+          {"name", call.name},
+          {"arguments", arguments.ok() ? *arguments : Json(call.arguments)}};
+}
+
+Json json_of(const Message& message) {
+  Json json = {{"role", message.role}, {"content", message.content}};
+  if (!message.reasoning.empty()) json["reasoning"] = message.reasoning;
+  for (const Call& call : message.calls) json["tool_calls"].push_back(json_of(call));
+  return json;
+}
+
+Result<Message> message_from_json(const Json& json) {
+  Message message;
+  LINNET_ASSIGN(message.role, member<std::string>(json, "role"));
+  LINNET_ASSIGN(message.content, member<std::string>(json, "content"));
+  LINNET_ASSIGN(message.reasoning, member_or<std::string>(json, "reasoning", ""));
+  const Json* calls = find_member(json, "tool_calls");
+  for (const Json& one : calls ? *calls : Json()) {
+    Call& call = message.calls.emplace_back();
+    LINNET_ASSIGN(call.id, member_or<std::string>(one, "id", ""));
+    LINNET_ASSIGN(call.name, member<std::string>(one, "name"));
+    if (const Json* arguments = find_member(one, "arguments"))
+      call.arguments = arguments->is_string() ? arguments->get<std::string>() : dump_json(*arguments);
+  }
+  return message;
+}
+
+MessageViews::MessageViews(const std::vector<Message>& messages) {
+  for (const Message& message : messages) {
+    std::vector<linnet_tool_call>& calls = calls_.emplace_back();
+    for (const Call& call : message.calls)
+      calls.push_back({as_text(call.id), as_text(call.name), as_text(call.arguments)});
+    messages_.push_back({as_text(message.role), as_text(message.content), as_text(message.reasoning),
+                         calls.data(), calls.size()});
+  }
+}
+
+linnet_chat MessageViews::chat() const {
+  return {.size = sizeof(linnet_chat), .messages = messages_.data(), .message_count = messages_.size()};
+}
+
+}  // namespace linnet::cli
