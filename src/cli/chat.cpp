@@ -111,6 +111,10 @@ class Chat {
       std::vector<Message> results;
       for (const Call& call : conversation_.open_calls()) {
         const std::optional<std::string> line = read_line(concat(escaped(call.name), " returns: "));
+        if (line && is_command(trimmed(*line))) {
+          obey(trimmed(*line));
+          return {};
+        }
         const std::optional<std::string> result = line ? unquote(*line) : std::nullopt;
         if (!result) return {};
         results.push_back({"tool", *result});

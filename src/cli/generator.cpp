@@ -106,7 +106,8 @@ Result<Answer> Generator::answer(const std::vector<Message>& conversation) const
   if (receiver.streams && (status.ok() || !answer.text.empty())) LINNET_TRY(print("\n"));
   LINNET_TRY(status);
   answer.filled_context = answer.result.finish_reason == LINNET_FINISH_LENGTH &&
-                          std::cmp_not_equal(answer.result.generated_tokens, settings.max_tokens);
+                          std::cmp_not_equal(answer.result.generated_tokens, settings.max_tokens) &&
+                          answer.result.prompt_tokens + answer.result.generated_tokens >= context();
   return std::move(answer);
 }
 

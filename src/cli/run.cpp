@@ -83,6 +83,8 @@ Json answer_to_json(const Answer& answer) {
 }
 
 Result<std::vector<Message>> results_for(const Conversation& conversation, const RunOptions& options) {
+  if (conversation.open_calls().empty())
+    return fail(ErrorCode::kInvalidArgument, options.session, " holds no call that awaits a --tool-result");
   if (options.tools.results.size() != conversation.open_calls().size()) {
     return fail(ErrorCode::kInvalidArgument, "the calls in ", options.session, " await ",
                 conversation.open_calls().size(), " of --tool-result, not ", options.tools.results.size());

@@ -44,11 +44,7 @@ Result<std::string> Session::restore(const Path& path) {
   return restore_session(*evaluator_, path);
 }
 
-bool Session::hand_over(Chunk chunk, ChunkSink& sink) {
-  const ReplyReader::Parts parts = reader_.push(chunk.token);
-  chunk.text = parts.content;
-  chunk.reasoning = parts.reasoning;
-  if (!sink.take(chunk)) return false;
+bool Session::hand_over_calls(ChunkSink& sink) {
   while (const std::optional<ToolCall> call = reader_.take_call()) {
     if (!sink.take({.call = call})) return false;
   }
@@ -63,7 +59,9 @@ Result<FinishReason> Session::decode(const GenerateOptions& options, Matcher* ma
   for (std::span<const Token> closing;;
        ++result.decode_steps) {  // What is left of the reasoning's last mark.
     std::optional<Token> wanted;
-    if (reader_.is_reasoning() && result.reasoning_tokens >= options.reasoning_tokens) {
+    const size_t grace = reader_.is_within_a_character() ? 3 : 0;
+    if (reader_.is_reasoning() &&
+        std::max(result.reasoning_tokens, grace) - grace >= options.reasoning_tokens) {
       if (closing.empty()) closing = model_->reasoning_marks()->close_tokens;
       wanted = closing.front();
     }
@@ -83,7 +81,8 @@ Result<FinishReason> Session::decode(const GenerateOptions& options, Matcher* ma
     result.reasoning_was_cut |= token == wanted;
     result.reasoning_tokens += reader_.is_reasoning();
     ++result.generated_tokens;
-    if (!hand_over({.token = token, .logprob = choice->logprob, .top_logprobs = top}, sink) || cancelled)
+    const auto [reasoning, content] = reader_.push(token);
+    if (!sink.take({content, token, choice->logprob, top, reasoning}) || !hand_over_calls(sink) || cancelled)
       return FinishReason::kCancelled;
     if (reader_.stopped() || (matcher && matcher->is_closed())) return FinishReason::kStop;
     if (result.generated_tokens == most) return FinishReason::kLength;
@@ -123,17 +122,18 @@ Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOpt
     return reason.error();
   }
   result.finish_reason = *reason;
-  result.tool_calls = reader_.calls();
   result.dropped_tokens = sequence().dropped().count;
   if (result.finish_reason != FinishReason::kCancelled) {
     if (const auto [reasoning, content] = reader_.finish(); !reasoning.empty() || !content.empty())
       sink.take({.text = content, .reasoning = reasoning});
-    if (result.tool_calls > 0) {
+    hand_over_calls(sink);
+    if (reader_.calls() > 0) {
       result.finish_reason = FinishReason::kToolCalls;
     } else if (is_free_reply && std::exchange(result.speculation.steered, 0) > 0) {
       result.finish_reason = FinishReason::kLength;  // There was no room for a call, or to go on reasoning.
     }
   }
+  result.tool_calls = reader_.calls();
   if (result.prefill_seconds == 0) {
     result.prefill_seconds = clock_.seconds();
   } else {

@@ -80,8 +80,8 @@ class Session {
   // Chooses and hands over up to `most` tokens, counting them in `result`.
   Result<FinishReason> decode(const GenerateOptions& options, Matcher* matcher, size_t most, ChunkSink& sink,
                               const std::atomic<bool>& cancelled, GenerateResult& result);
-  // Gives the sink a token's chunk, and then any calls that it completes. False if the sink cancels.
-  bool hand_over(Chunk chunk, ChunkSink& sink);
+  // Those that have become whole. False if the sink cancels.
+  bool hand_over_calls(ChunkSink& sink);
 
   std::shared_ptr<const Model> model_;
   std::unique_ptr<Evaluator> evaluator_;

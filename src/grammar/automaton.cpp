@@ -31,6 +31,10 @@ Result<Automaton> Automaton::build(Rules rules, RuleId root) {
     return fail(ErrorCode::kUnsupported, rules[rule].name.empty() ? "a rule" : rules[rule].name,
                 " leads back to itself before any text (left recursion)");
   }
+  for (RuleId rule = 0; rule < rules.size(); ++rule) {
+    if (rules[rule].must_match && automaton.state(starts[rule]).distance == kEndless)
+      return fail(ErrorCode::kInvalidArgument, "nothing can match ", rules[rule].name);
+  }
   if (automaton.state(automaton.start_).distance == kEndless)
     return fail(ErrorCode::kInvalidArgument, "nothing can match it");
   automaton.cut_dead_ends();

@@ -17,6 +17,7 @@ class Rules {
     std::string name;  // For messages.
     Dfa body;          // With no states, it matches nothing.
     std::optional<Repeat> repeat;
+    bool must_match = false;  // It is an error if nothing can.
   };
 
   RuleId declare(std::string name = "");
@@ -24,6 +25,10 @@ class Rules {
   RuleId add(Result<Dfa> body);
   RuleId add(Expression& body) { return add(body.finish()); }
   RuleId add(const Repeat& repeat);
+
+  void require(RuleId rule, std::string name) {
+    std::tie(rules_[rule].name, rules_[rule].must_match) = std::pair(std::move(name), true);
+  }
 
   const Status& status() const { return status_; }
   size_t size() const { return rules_.size(); }

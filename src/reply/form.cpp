@@ -1,6 +1,7 @@
 #include "reply/form.h"
 
 #include "base/json.h"
+#include "grammar/positions.h"
 #include "grammar/schema/compiler.h"
 #include "reply/pattern.h"
 #include "reply/tools.h"
@@ -78,34 +79,53 @@ Result<RuleId> ReplyForm::add_calls(Rules& rules, std::vector<std::string>& igno
                   within(about_tool(tool), add_arguments(rules, parameters_of_tool(tool), syntax.notation,
                                                          request_.is_lenient ? &ignored : nullptr)));
     for (std::string& one : std::span(ignored).subspan(first_ignored)) one += " of " + about_tool(tool);
+    rules.require(arguments, "the parameters of " + about_tool(tool));
     call.otherwise().text(name_of_tool(tool)).call(after_name).call(arguments);
   }
   const RuleId one_call = rules.add(add_pattern(call.close(), syntax.after_arguments));
   Expression calls;
   add_pattern(calls, syntax.open).call(one_call);
-  if (syntax.between && !request_.one_call)
-    add_pattern(calls.open(), *syntax.between).call(one_call).close().repeat(0, kUnbounded);
-  return rules.add(add_pattern(calls, syntax.close));
+  if (!takes_several()) return rules.add(add_pattern(calls, syntax.close));
+  add_pattern(calls.open(), *syntax.between).call(one_call).close().repeat(0, kUnbounded);
+  // White space must not commit the model to another call.
+  return rules.add(add_pattern(calls, syntax.close.empty() ? "~" : syntax.close));
 }
 
 Result<RuleId> ReplyForm::add_answer(Rules& rules, const Vocabulary& vocabulary,
                                      std::vector<std::string>& ignored) const {
-  Expression answer;
-  if (!request_.must_call && request_.content) {
+  if (!request_.tools) return add_source(rules, *request_.content, vocabulary, ignored);
+  LINNET_ASSIGN(const RuleId calls, add_calls(rules, ignored));
+  if (request_.must_call) return calls;
+  if (request_.content) {
     LINNET_ASSIGN(const RuleId content, add_source(rules, *request_.content, vocabulary, ignored));
-    answer.call(content);
-    if (request_.tools) answer.otherwise();
-  } else if (!request_.must_call) {
-    Expression up_to_a_call;
-    LINNET_ASSIGN(Dfa with_a_call, add_first_call(up_to_a_call.anything()).finish());
-    const RuleId prose = rules.add(short_of_a_match(std::move(with_a_call)));
-    answer.call(prose).otherwise().call(prose);
+    return rules.add(Expression().call(content).otherwise().call(calls));
   }
-  if (request_.tools) {
-    LINNET_ASSIGN(const RuleId calls, add_calls(rules, ignored));
-    answer.call(calls);
+  Expression not_prose;
+  add_first_call(not_prose.anything());
+  if (request_.reasoning == ReasoningStart::kPossible)
+    add_pattern(not_prose.otherwise(), "~").text(request_.marks->open);
+  LINNET_ASSIGN(Dfa ended, not_prose.finish());
+  const RuleId prose = rules.add(short_of_a_match(std::move(ended)));
+  Expression answer;
+  answer.call(prose).open().call(calls);
+  if (takes_several()) answer.call(prose);
+  return rules.add(answer.close().repeat(0, takes_several() ? kUnbounded : 1));
+}
+
+bool ReplyForm::are_calls(std::string_view text) const {
+  Rules rules;
+  std::vector<std::string> ignored;
+  const Result<RuleId> calls = add_calls(rules, ignored);
+  const Result<Automaton> automaton = calls.ok() ? Automaton::build(std::move(rules), *calls) : calls.error();
+  if (!automaton.ok()) return false;
+  Positions positions(*automaton);
+  Position at = positions.start();
+  for (const char byte : text) {
+    if (byte == kControlEnd) continue;
+    const Position next = positions.step(at, static_cast<uint8_t>(byte));
+    at = positions.is_full() ? positions.step(positions.clear_except(at), static_cast<uint8_t>(byte)) : next;
   }
-  return rules.add(answer);
+  return positions.can_end(at);
 }
 
 Result<Automaton> ReplyForm::compile(const Vocabulary& vocabulary, std::vector<std::string>& ignored) const {
@@ -117,9 +137,11 @@ Result<Automaton> ReplyForm::compile(const Vocabulary& vocabulary, std::vector<s
     Expression thoughts;
     LINNET_ASSIGN(Dfa closed, thoughts.anything().text(marks.close).finish());
     reply.open();
-    if (request_.reasoning == ReasoningStart::kPossible) reply.text(marks.open);
+    const bool is_free = !request_.content && !request_.must_call;
+    if (request_.reasoning == ReasoningStart::kPossible)
+      add_pattern(reply, is_free ? "~" : "").text(marks.open);
     reply.call(rules.add(up_to_first_match(std::move(closed))));
-    if (request_.content || request_.must_call) reply.text(marks.gap);
+    if (!is_free) reply.text(marks.gap);
     reply.close().repeat(request_.reasoning == ReasoningStart::kPossible ? 0 : 1, 1);
   }
   const RuleId root = rules.add(reply.call(answer));

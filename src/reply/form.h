@@ -9,7 +9,7 @@
 
 namespace linnet {
 
-// What one reply of a chat may be: perhaps reasoning, then content, then calls. Its grammar and its reader
+// What one reply of a chat may be: perhaps reasoning, then content and calls. Its grammar and its reader
 // both come from here, so they agree. It borrows all that the request points to.
 //
 // Call-shaped text is content until a tool's name has ended. Only from there does the grammar bind it.
@@ -37,10 +37,13 @@ class ReplyForm {
   const Dfa& reasoning_start() const { return reasoning_start_; }
   const Dfa& reasoning_end() const { return reasoning_end_; }
   const Dfa& first_call() const { return first_call_; }  // As far as the end of the name.
+  // Whether spelled text is calls and nothing else. Content with a grammar can look like them.
+  bool are_calls(std::string_view text) const;
   // Null unless arguments come between tags.
   const ParameterKinds* kinds_for(std::string_view tool) const;
 
  private:
+  bool takes_several() const { return request_.syntax->between && !request_.one_call; }
   Expression& add_first_call(Expression& expression) const;
   Result<RuleId> add_calls(Rules& rules, std::vector<std::string>& ignored) const;
   Result<RuleId> add_answer(Rules& rules, const Vocabulary& vocabulary,

@@ -23,11 +23,12 @@ class ReplyReader {
   Parts push(Token token);
   // A call that has become whole. It lasts until the next one.
   std::optional<ToolCall> take_call();
-  // What was held back.
+  // What was held back. More calls may then be taken.
   Parts finish();
 
   bool stopped() const { return content_.stopped(); }
   bool is_reasoning() const { return phase_ == Phase::kReasoning; }
+  bool is_within_a_character() const { return reasoning_.is_within_a_character(); }
   size_t calls() const { return calls_; }
 
  private:
@@ -38,6 +39,7 @@ class ReplyReader {
   void read_reasoning();
   void read_gap();
   void read_content();
+  void begin_calls();
   void drop_white_space();
   // Moves the start of the held text, less its control tokens.
   void release(size_t bytes, std::string& to);
@@ -49,7 +51,7 @@ class ReplyReader {
   std::string new_reasoning_, new_content_;
   TextStream reasoning_, content_;
   bool has_released_ = false;  // In this phase.
-  bool may_end_call_ = false;  // The last token has a closing bracket.
+  bool may_take_call_ = false, is_first_of_list_ = false;
   size_t calls_ = 0;
   std::string name_, arguments_;
 };

@@ -28,6 +28,7 @@ class TextStream {
   // The text that has become safe to show, valid until the next call. Empty once stopped.
   std::string_view push(std::string_view piece);
   bool stopped() const { return stopped_; }
+  bool is_within_a_character() const { return !partial_.empty(); }
   // What was held back. An incomplete character becomes U+FFFD.
   std::string_view finish();
 

@@ -47,6 +47,9 @@ def test_refusals(cli, tmp_path):
     assert '"other"' in linnet.refusal(
         "run", model, "Hi", "--tools", path, "--tool-choice", "other", status=2
     )
+    assert "holds no call" in linnet.refusal(
+        "run", model, "--tool-result", "x", "--session", tmp_path / "new", status=2
+    )
     assert "does not think" in linnet.refusal("run", model, "Hi", "--think", "on")
     assert "--session" in linnet.refusal("run", model, "--tool-result", "x", status=2)
 

@@ -61,7 +61,8 @@ def test_a_budget_closes_the_reasoning(families, name, are_special):
         assert reply.reasoning in ("é" * 9, "é" * 10, "é" * 11)
         assert reply.result.reasoning_was_cut
         assert "n" in json.loads(reply.text)
-        assert family.reply(endless, chat).finish == STOP
+        reply = family.reply(endless, chat)
+        assert (reply.finish, set(reply.reasoning)) == (STOP, {"é"})
     reply = family.reply(endless, {"think": THINK_ON}, max_tokens=40)
     assert (reply.text, reply.finish, set(reply.reasoning) - {"\ufffd"}) == ("", LENGTH, {"é"})
     reply = family.reply(endless, {"think": THINK_ON}, SCHEMA, max_tokens=60)
@@ -77,6 +78,15 @@ def test_reasoning_can_be_turned_off(families, name):
     assert family.reply(FRAMES[name].format(THOUGHT), {"think": THINK_OFF}).reasoning == ""
     reply = family.reply('{"n": 1}', {"think": THINK_OFF}, SCHEMA)
     assert reply.raw == reply.text == '{"n": 1}'
+
+
+@pytest.mark.parametrize("start", ["", "\n"])
+def test_a_call_within_reasoning_is_only_a_thought(families, start):
+    family, call = families("qwen3", False), '<tool_call>{"name": "f", "arguments": {}}</tool_call>'
+    chat = {"tools": [{"name": "f"}]}
+    reply = family.reply(f"{start}<think>{call}?</think>{call}", chat)
+    assert (reply.reasoning, reply.calls) == (call + "?", [("f", {})])
+    assert "</think>" in family.reply(f"{start}<think>{call}", chat, max_tokens=100).raw
 
 
 def test_a_model_need_not_reason(families):

@@ -250,6 +250,47 @@ def test_wild_calls_with_tight_limits_are_all_valid(families, name, are_special)
     assert len(seen) > 50
 
 
+@pytest.mark.parametrize("name", [name for name in SYNTAXES if name != "llama"])
+def test_a_call_need_not_be_followed_by_another(families, name):
+    family = families(name)
+    call, unknown = (as_written(name, family, calls) for calls in (CALLS[:1], [("nowhere", {})]))
+    for script, text, count in [(call + "\n", "", 1), (f"A. {call} B.\n{call}", "A. B.", 2)]:
+        reply = ask(family, script)
+        assert (reply.raw, reply.text, reply.calls) == (script, text, CALLS[:1] * count)
+    reply = ask(family, f"{call}\n{unknown}")
+    assert (reply.calls, "nowhere" in reply.text) == (CALLS[:1], True)
+    assert ask(family, call + "\n", tool_choice=REQUIRED).calls == CALLS[:1]
+
+
+def test_content_that_only_starts_as_a_call_stays_content(families):
+    family = families("llama")
+    for rest in ('{"zzz": 1}', "7", '{"city": "x"}, "more": 1'):
+        script = '{"name": "sky.weather", "parameters": ' + rest + "}"
+        reply = family.reply(script, {"tools": TOOLS}, {"type": "object"})
+        assert (reply.text, reply.calls) == (script, [])
+    assert (
+        family.reply(as_written("llama", family, CALLS[:1]), {"tools": TOOLS}, {"type": "object"}).calls
+        == CALLS[:1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"properties": {"v": {}}}, "2024-01-05"),
+        *(
+            ({"properties": {"v": {"type": ["string", "integer"]}}}, one)
+            for one in ("555-1234", "007", "1.5", 7)
+        ),
+        ({"anyOf": [{"properties": {"v": {"type": "string"}}}, {"properties": {"w": {}}}]}, "12345"),
+        ({"properties": {"v": {"type": "string", "minLength": 1}}}, "<b>x</b>"),
+    ],
+)
+def test_ordinary_values_between_tags(families, schema, value):
+    family, calls = families("qwen3.5"), [("f", {"v": value})]
+    assert ask(family, as_written("qwen3.5", family, calls), tools=[tool("f", **schema)]).calls == calls
+
+
 def test_choices(families):
     family = families("hermes")
     both = as_written("hermes", family, CALLS)
@@ -267,6 +308,8 @@ def test_a_schema_and_stops_apply_to_the_text_alone(families):
     both = as_written("hermes", family, CALLS)
     assert family.reply(both, {"tools": TOOLS}, schema, stops=["city"]).calls == CALLS
     assert family.reply('["<tool_call>"]', {"tools": TOOLS}, schema).text == '["<tool_call>"]'
+    chunks = family.reply("A." + both, {"tools": TOOLS}, stops=[". "]).chunks
+    assert "".join(text for text, _ in chunks[: chunks.index(("", 0))]) == "A."
     reply = family.reply("A city." + both, {"tools": TOOLS}, stops=["city"])
     assert (reply.text, reply.calls, reply.finish) == ("A ", [], STOP)
 
@@ -294,6 +337,11 @@ def test_every_limit_gives_text_or_a_whole_call(families):
         ({"tools": [{"type": "web_search"}]}, UNSUPPORTED, "web_search"),
         ({"tools": [tool("a", type="string")]}, INVALID_ARGUMENT, 'the tool "a": its parameters'),
         ({"tools": [tool("a", properties={"b": {"uniqueItems": True}})]}, UNSUPPORTED, "#/properties/b"),
+        (
+            {"tools": [tool("a", required=["b"], additionalProperties=False)]},
+            INVALID_ARGUMENT,
+            'of the tool "a"',
+        ),
         ({"tool_choice": REQUIRED}, INVALID_ARGUMENT, "no tool"),
         (
             {"tools": TOOLS, "tool_choice": NAMED, "tool_name": "then"},

@@ -78,8 +78,9 @@ class SchemaCompiler {
         value.otherwise().call(rule_for(chosen, role));
       }
     } else {
-      const uint8_t kinds =
-          schemas_.common_kinds(ids) & (role.is_arguments ? Schema::kObject : Schema::kAnyKind);
+      uint8_t kinds = schemas_.common_kinds(ids);
+      if (role.is_arguments) kinds &= Schema::kObject;
+      if (role.kinds_between_tags) kinds &= role.kinds_between_tags;  // Any other would be read as a string.
       const auto word = [&](Schema::Kind kind, std::string_view in_json, std::string_view in_python) {
         if (kinds & kind) value.otherwise().text(in_json);
         if (kinds & kind && notation_.kind != Notation::kJson) value.otherwise().text(in_python);

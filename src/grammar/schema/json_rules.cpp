@@ -42,11 +42,15 @@ RuleId JsonRules::string(Schema::Count length, std::optional<Result<Dfa>> texts)
 }
 
 RuleId JsonRules::unquoted_string(Schema::Count length, std::optional<Result<Dfa>> texts, uint8_t kinds) {
+  constexpr size_t kMostUnrolled = 100;
+  if (!texts && !length.is_free() &&
+      (length.most == kUnbounded ? length.least : length.most) <= kMostUnrolled)
+    texts = with_length(complement(dfa_of_texts({})), length.least, length.most);
   if (kinds == Schema::kString) return verbatim(length, std::move(texts), Notation::kTagEnd);
   const Result<Dfa> unlike = changed(texts_like(kinds), complement);
   if (texts || length.is_free()) return verbatim({}, narrowed(texts, unlike), Notation::kTagEnd);
   // Only the start must be told from other values, and the rest can be counted.
-  constexpr size_t kStart = 8;
+  constexpr size_t kStart = kCharactersThatTell;
   const auto start = [&](size_t least, size_t most) {
     Expression characters;
     characters.any_of(other_characters({{'<', '<'}})).repeat(least, most);

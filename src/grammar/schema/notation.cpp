@@ -23,7 +23,9 @@ Result<Dfa> texts_like(uint8_t kinds) {
   if (kinds & Schema::kNull) pattern += "|null|None";
   if (kinds & Schema::kTrue) pattern += "|[tT]rue";
   if (kinds & Schema::kFalse) pattern += "|[fF]alse";
-  if (kinds & Schema::kNumber) pattern += "|[-0-9][-+.eE0-9]*";
+  if (kinds & Schema::kInteger) pattern += R"(|-?(0|[1-9]\d*))";
+  if (kinds & Schema::kFraction) pattern += R"(|-?(0|[1-9]\d*)(\.\d+|(\.\d+)?[eE][-+]?\d+))";
+  if (kinds & Schema::kNumber) pattern += concat("|[-+.eE0-9]{", kCharactersThatTell, ",}");
   if (kinds & Schema::kArray) pattern += R"(|\[[^]*)";
   if (kinds & Schema::kObject) pattern += R"(|\{[^]*)";
   return compile_regex(pattern);

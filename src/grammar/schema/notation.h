@@ -27,7 +27,8 @@ bool is_bare_name(std::string_view name);
 Result<Dfa> bare_names();
 
 // Between tags a string has no quotes. So a text is a value of another kind if the parameter could have that
-// kind, as Schema::Kind counts them, and the text is among these. A few characters settle it.
+// kind, as Schema::Kind counts them, and the text is among these. Its start settles that.
+inline constexpr size_t kCharactersThatTell = 24;
 Result<Dfa> texts_like(uint8_t kinds);
 
 }  // namespace linnet

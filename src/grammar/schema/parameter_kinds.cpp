@@ -34,15 +34,26 @@ std::vector<uint8_t> possible_kinds(const Schemas& schemas) {
 ParameterKinds::ParameterKinds(const Schemas& schemas, SchemaId object) {
   const std::vector<uint8_t> kinds = possible_kinds(schemas);
   std::set<SchemaId> seen;
-  for (std::vector<SchemaId> pending = {object}; !pending.empty();) {
-    const SchemaId id = pending.back();
+  std::vector<SchemaId> sure = {object}, optional;
+  std::map<std::string, uint8_t> in_options;
+  while (!sure.empty() || !optional.empty()) {
+    const bool is_sure = !sure.empty();
+    std::vector<SchemaId>& pending = is_sure ? sure : optional;
+    const Schema& schema = schemas[pending.back()];
+    const bool is_new = seen.insert(pending.back()).second;
     pending.pop_back();
-    if (!seen.insert(id).second) continue;
-    for (const auto& [name, value] : schemas[id].properties)
-      listed_.try_emplace(name, Schema::kAnyKind).first->second &= kinds[value];
-    others_ &= kinds[schemas[id].other_properties];
-    pending.insert(pending.end(), schemas[id].all_of.begin(), schemas[id].all_of.end());
+    if (!is_new) continue;
+    for (const auto& [name, value] : schema.properties) {
+      if (is_sure) listed_.try_emplace(name, Schema::kAnyKind).first->second &= kinds[value];
+      if (!is_sure) in_options[name] |= kinds[value];
+    }
+    if (is_sure) others_ &= kinds[schema.other_properties];
+    pending.insert(pending.end(), schema.all_of.begin(), schema.all_of.end());
+    optional.insert(optional.end(), schema.one_of.begin(), schema.one_of.end());
+    for (const auto& options : schema.any_of) optional.insert(optional.end(), options.begin(), options.end());
   }
+  std::erase_if(in_options, [](const auto& one) { return one.second == 0; });
+  listed_.merge(in_options);
 }
 
 Result<ParameterKinds> ParameterKinds::of(const Json& schema) {

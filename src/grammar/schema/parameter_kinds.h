@@ -7,7 +7,8 @@
 
 namespace linnet {
 
-// The kinds that each member of an object could have. It may name more kinds than can really come.
+// The kinds that each member of an object could have. It is a generous guess, to which the grammar is then
+// held.
 class ParameterKinds {
  public:
   ParameterKinds(const Schemas& schemas, SchemaId object);
