@@ -3,7 +3,7 @@
 MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct
 LINNET := build/release/bin/linnet
 
-.PHONY: all run test lint format clean
+.PHONY: all arm64 run test lint format clean
 .NOTPARALLEL:
 
 all:
@@ -15,6 +15,10 @@ run:
 	question="What is the capital of France?"; \
 	echo "There is no terminal to chat on, so here is one question: $$question" >&2; \
 	exec $(LINNET) run "$(MODEL)" "$$question" --temperature 0 --max-tokens 128
+
+arm64:
+	@scripts/arm.sh --configure
+	@cmake --build build/arm64 --target linnet_program
 
 test:
 	@scripts/test.sh

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: arm.sh [--configure]
-# Cross-builds for arm64, counts the inner loops, and runs the kernel tests and a real model on three emulated
-# CPUs. Emulation proves results, never speed.
+# Cross-builds for arm64, counts the inner loops, and runs the kernel tests, a real model and the device harness
+# on emulated CPUs. Emulation proves results, never speed.
 # To save making them, LINNET may name this machine's program, and MODEL_FILE a q4 file of SmolLM2-135M-Instruct.
 source "$(dirname "$0")/common.sh"
 
@@ -13,7 +13,7 @@ if [[ ${1:-} == --configure ]]; then
   exit
 fi
 
-cmake --build build/arm64 --parallel "$jobs_at_once" --target kernels_tests continue_text
+cmake --build build/arm64 --parallel "$jobs_at_once" --target kernels_tests linnet_program
 # The linker keeps one copy of a weak function, which might have instructions that an older core lacks.
 symbols=$(aarch64-linux-gnu-nm -C build/arm64/CMakeFiles/linnet_kernels.dir/src/kernels/{dotprod,i8mm}/*.o)
 if grep ' W ' <<<"$symbols"; then die "a newer tier shares the functions above with other code"; fi
@@ -38,17 +38,18 @@ prompt="The days of the week are Monday, Tuesday, Wednesday," answer=" Thursday,
 
 expect() { [[ $2 == "$3" ]] || die "$1 gave \"$2\", not \"$3\""; }
 
-# Usage: continue_on_host [LAUNCHER...]
-continue_on_host() { "$@" "$linnet" run "$model" "$prompt" --raw --temperature 0 --max-tokens "$tokens"; }
+# Usage: continue_text [LAUNCHER...]
+continue_text() { "$@" "$linnet" run "$model" "$prompt" --raw --temperature 0 --max-tokens "$tokens"; }
 
 say "This machine"
-host_answer=$(continue_on_host)
+host_answer=$(continue_text)
 expect "this machine" "$host_answer" "$answer"
 
 check_arm_cpu() {
   local emulator=(qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu "$1") tier=$2
   say "$1 should choose $tier"
-  expect "$1" "$("${emulator[@]}" build/arm64/bin/continue_text "$model" "$prompt" "$tokens")" "$tier|$host_answer"
+  "${emulator[@]}" build/arm64/bin/linnet doctor --bandwidth 10 | grep "^device .*, $tier$" || die "it did not"
+  expect "$1" "$(linnet=build/arm64/bin/linnet continue_text "${emulator[@]}")" "$host_answer"
   "${emulator[@]}" build/arm64/bin/kernels_tests --gtest_brief=1
 }
 
@@ -58,6 +59,8 @@ check_arm_cpu max i8mm
 
 if [[ $(uname -m) == x86_64 ]]; then
   say "An x86 CPU without AVX"
-  expect Nehalem "$(continue_on_host qemu-x86_64 -cpu Nehalem)" "$host_answer"
+  expect Nehalem "$(continue_text qemu-x86_64 -cpu Nehalem)" "$host_answer"
 fi
+say "The device harness"
+"$(scripts/venv.sh)/bin/python" -m pytest -q -ra tests/python/test_harness.py
 say "The emulated CPUs agree"

@@ -4,12 +4,13 @@
 source "$(dirname "$0")/common.sh"
 
 root="$PWD/build/arm64-libraries"
-packages=(libsodium-dev libutf8proc-dev libpcre2-dev libgtest-dev libgmock-dev libbenchmark-dev)
+packages=(libsodium-dev libutf8proc-dev libpcre2-dev libgtest-dev libgmock-dev libbenchmark-dev libfmt-dev
+  libedit-dev libncurses-dev libbsd-dev libmd-dev)
 [[ $(cat "$root/complete" 2>/dev/null) != "${packages[*]}" ]] || exit 0
 have apt-get || die "the arm64 libraries come from Debian's packages, and there is no apt-get"
 
 say "Fetching arm64 libraries: ${packages[*]}"
-rm -rf "$root"
+rm -rf "$root" build/arm64 # What was configured for other libraries goes too.
 mkdir -p "$root/apt/lists/partial"
 cd "$root/apt"
 touch status
@@ -19,7 +20,7 @@ options=(-o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Acquire::Lang
 apt-get "${options[@]}" -qq update || say "The package lists could not all be fetched; trying with those at hand"
 # The packages of the shared libraries have a version in their names, which differs between releases.
 shared=($(apt-cache "${options[@]}" depends "${packages[@]}" |
-  awk '$1 == "Depends:" && $2 ~ /^lib(sodium|utf8proc|pcre2-8|benchmark)/ { print $2 }'))
+  awk '$1 == "Depends:" && $2 ~ /^lib(sodium|utf8proc|pcre2-8|benchmark|fmt[0-9])/ { print $2 }'))
 apt-get "${options[@]}" -qq download "${packages[@]}" "${shared[@]}"
 for package in *.deb; do dpkg-deb --extract "$package" "$root"; done
 cd "$root"

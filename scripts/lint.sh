@@ -30,7 +30,8 @@ compiled_sources() {
   "$venv/bin/python" - "build/$1/compile_commands.json" <<'PYTHON' | sort -u
 import json, pathlib, sys
 for command in json.loads(pathlib.Path(sys.argv[1]).read_text()):
-    print(pathlib.Path(command["file"]).resolve())
+    if not command["file"].endswith("/build_id.cpp"):  # It is generated, and only by a build.
+        print(pathlib.Path(command["file"]).resolve())
 PYTHON
 }
 
@@ -49,7 +50,7 @@ tidy_sources() {
 # The files that only Arm compiles, and those with a branch for it. They carry a flag that only g++ knows.
 tidy_arm_sources() {
   {
-    comm -13 <(compiled_sources release) <(compiled_sources arm64)
+    comm -13 <(compiled_sources release) <(compiled_sources arm64) | grep -v /Unity/
     grep -rl --include='*.cpp' __aarch64__ "$PWD/src" "$PWD/tests"
   } | tidy arm64 --extra-arg=-Wno-ignored-optimization-argument
 }

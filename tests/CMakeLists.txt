@@ -9,9 +9,9 @@ target_link_libraries(test_support PUBLIC linnet_base GTest::gmock GTest::gtest_
 add_compile_options(-O0)
 
 # tests/LAYER/*.cpp becomes the program LAYER_tests.
-foreach(layer base platform kernels format text grammar reply cache backends engine api compiler store cli)
+foreach(layer base platform kernels pacing format text grammar reply cache backends engine api compiler store cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${layer}/*.cpp")
-  if(sources AND TARGET linnet_${layer})
+  if(sources AND TARGET linnet_${layer} AND NOT (LINNET_STATIC_PROGRAM AND layer STREQUAL "store"))
     add_executable(${layer}_tests ${sources})
     target_link_libraries(${layer}_tests PRIVATE linnet_${layer} test_support)
     if(layer MATCHES "^(engine|api)$")  # These compile the models that they run.
@@ -28,7 +28,3 @@ foreach(source IN LISTS probes)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE linnet_compiler)
 endforeach()
-
-# Needs only liblinnet, so it is what scripts/arm.sh runs where the command line is not built.
-add_executable(continue_text emulation/continue_text.c)
-target_link_libraries(continue_text PRIVATE linnet_shared)

@@ -57,6 +57,7 @@ typedef struct linnet_model linnet_model;
 typedef struct linnet_adapter linnet_adapter;
 typedef struct linnet_grammar linnet_grammar;
 typedef struct linnet_session linnet_session;
+typedef struct linnet_tuning linnet_tuning;
 
 LINNET_API const char* linnet_version(void);
 
@@ -64,9 +65,24 @@ LINNET_API const char* linnet_version(void);
 
 typedef enum linnet_log_level { LINNET_LOG_INFO = 0, LINNET_LOG_WARNING = 1 } linnet_log_level;
 
+/* The four states of iOS. Android's statuses from 0 to 3 and above are the same. */
+typedef enum linnet_heat {
+  LINNET_HEAT_NOMINAL = 0,
+  LINNET_HEAT_FAIR = 1,
+  LINNET_HEAT_SERIOUS = 2,
+  LINNET_HEAT_CRITICAL = 3
+} linnet_heat;
+
+enum {
+  LINNET_WORKLOAD_SUSTAINED = 0, /* Minutes of work, in which the device gets hot. */
+  LINNET_WORKLOAD_BURST = 1      /* Short answers, with rests between. */
+};
+
+enum { LINNET_SCORE_SPEED = 0, LINNET_SCORE_ENERGY = 1 };
+
 typedef struct linnet_engine_options {
   size_t size;
-  uint32_t threads;    /* The caller's included. 0: as many as the process may use, up to 8. */
+  uint32_t threads; /* The caller's included. 0: by a profile, or by the CPUs that may be used at the time. */
   const char* kernels; /* A tier's name, such as "scalar" or "avx2". NULL: the best for this CPU. */
   /* Called on the thread of the call that has something to say. */
   void (*log)(void* user, linnet_log_level level, linnet_text message);
@@ -76,15 +92,29 @@ typedef struct linnet_engine_options {
   /* The most bytes that the engine's models and sessions ever have resident, mapped weights included.
    * 0: four fifths of the memory that is available now. */
   uint64_t memory;
-  uint64_t host_memory; /* The part of `memory` to leave to the rest of the process. */
+  uint64_t host_memory;    /* The part of `memory` to leave to the rest of the process. */
+  uint32_t decode_threads; /* 0: as `threads`. */
+  /* What linnet_tune aims for, and so which profiles apply. */
+  uint32_t workload;          /* LINNET_WORKLOAD_... */
+  uint32_t scoring;           /* LINNET_SCORE_... */
+  const char* profile_folder; /* Where linnet_tune keeps profiles, and sessions find them. May be NULL. */
+  /* Hears each step of the governor in turn, on the thread of the call that found it. It must not close the
+   * engine's last handle. */
+  void (*on_heat)(void* user, linnet_heat from, linnet_heat to);
+  void* heat_user;
+  const char* system_root; /* A folder to read /sys and /proc from, to try another device's. May be NULL. */
 } linnet_engine_options;
 
 /* `options` may be NULL. */
 LINNET_API linnet_status linnet_engine_create(const linnet_engine_options* options, linnet_engine** engine,
                                               linnet_error* error);
 LINNET_API void linnet_engine_close(linnet_engine* engine);
+/* For prefill, when nothing is tuned. */
 LINNET_API uint32_t linnet_engine_threads(const linnet_engine* engine);
 LINNET_API const char* linnet_engine_kernels(const linnet_engine* engine);
+/* The device, its CPUs and sensors, the usual threads and this build, as a JSON object. It is made at the
+ * first call, and lives as long as the handle. */
+LINNET_API linnet_text linnet_engine_describe(const linnet_engine* engine);
 
 typedef enum linnet_memory_pressure {
   LINNET_PRESSURE_MODERATE = 0, /* Mapped weights, working memory, and what is kept only for reuse. */
@@ -94,6 +124,47 @@ typedef enum linnet_memory_pressure {
 /* Gives the system back what can be rebuilt. A session that is serving a call is left alone, with its
  * weights. */
 LINNET_API void linnet_engine_release_memory(linnet_engine* engine, linnet_memory_pressure pressure);
+
+/* ---- Governor. It holds work back as the device warms, and never changes a token. Any thread may use it.
+ * ---- */
+
+typedef struct linnet_heat_step {
+  bool sheds;          /* Decode without the threads that buy little, and without a draft model. */
+  bool suspends;       /* Calls wait until it is cooler, or they are cancelled. */
+  uint32_t pause_ms;   /* After each token. */
+  uint32_t batch;      /* The most tokens of a prompt in one pass. 0: no limit. */
+  uint32_t max_tokens; /* Of an answer that has no grammar or tools, reasoning apart. 0: no limit. */
+} linnet_heat_step;
+
+enum {
+  LINNET_GOVERNOR_LADDER = 0,
+  LINNET_GOVERNOR_SMOOTH = 1, /* The highest even rate that can be held. Without headroom, the ladder. */
+  LINNET_GOVERNOR_OFF = 2     /* Heat is still reported. */
+};
+
+/* Fill this with linnet_governor_defaults, then change what you need. */
+typedef struct linnet_governor {
+  size_t size;
+  uint32_t mode; /* LINNET_GOVERNOR_... */
+  /* Where no headroom is known, a rate that falls by a quarter counts as fair. On by default if the device
+   * has unequal cores or a battery. */
+  bool watches_rate;
+  linnet_heat_step fair, serious, critical;
+  float recovery_seconds; /* That it must be cooler, for each step back. */
+  float smooth_headroom;  /* What the smooth mode holds. */
+} linnet_governor;
+
+/* Set `size` first. */
+LINNET_API void linnet_governor_defaults(const linnet_engine* engine, linnet_governor* governor);
+/* It applies from the next token, in calls that are in progress too. */
+LINNET_API linnet_status linnet_engine_set_governor(linnet_engine* engine, const linnet_governor* governor,
+                                                    linnet_error* error);
+/* What the host knows, which stands until its next report. The engine takes the worst of this and its own
+ * sensors. `headroom` is on Android's scale, where 1 is severe throttling; NAN if it is not known. */
+LINNET_API linnet_status linnet_engine_report_heat(linnet_engine* engine, uint32_t heat, float headroom,
+                                                   linnet_error* error);
+/* The governor's step, after a look at the sensors. */
+LINNET_API linnet_heat linnet_engine_heat(linnet_engine* engine);
 
 /* ---- Model. Immutable; any thread may use it. The file must not be rewritten while it is open. ---- */
 
@@ -353,6 +424,16 @@ LINNET_API uint32_t linnet_session_context(const linnet_session* session);
 /* What was chosen when it was made. */
 LINNET_API void linnet_session_memory(const linnet_session* session, linnet_memory_use* use);
 
+typedef struct linnet_schedule {
+  size_t size;
+  uint32_t prefill_threads, decode_threads, batch;
+  bool is_tuned;
+  char reason[1024]; /* Why a profile for the model is ignored. Zero-terminated, and mostly empty. */
+} linnet_schedule;
+
+/* What it would use now, if the device is cool. Set `size` first. It must not overlap another call. */
+LINNET_API void linnet_session_schedule(const linnet_session* session, linnet_schedule* schedule);
+
 typedef struct linnet_token_value {
   linnet_token token;
   float value;
@@ -406,7 +487,7 @@ LINNET_API void linnet_generate_defaults(const linnet_model* model, linnet_gener
 
 typedef enum linnet_finish_reason {
   LINNET_FINISH_STOP = 0,   /* An end token, a stop string, or the grammar's end. */
-  LINNET_FINISH_LENGTH = 1, /* max_tokens, or a full context. */
+  LINNET_FINISH_LENGTH = 1, /* max_tokens, a full context, or the governor's cap. */
   LINNET_FINISH_CANCELLED = 2,
   LINNET_FINISH_TOOL_CALLS = 3 /* The answer has calls, and awaits their results. */
 } linnet_finish_reason;
@@ -430,6 +511,9 @@ typedef struct linnet_generate_result {
   bool reasoning_was_cut;
   uint32_t reasoning_tokens; /* Of generated_tokens. */
   uint32_t tool_calls;
+  bool capped;           /* The governor ended it. */
+  linnet_heat hottest;   /* During the call. */
+  double paused_seconds; /* Of the times above, what the governor made it wait. */
 } linnet_generate_result;
 
 /* Continues `prompt`, and allocates nothing. A cancelled call returns LINNET_OK with its finish reason.
@@ -448,6 +532,39 @@ LINNET_API linnet_status linnet_session_chat(linnet_session* session, const linn
 LINNET_API linnet_status linnet_session_logits(linnet_session* session, const linnet_token* tokens,
                                                size_t token_count, size_t rows, float* logits,
                                                linnet_error* error);
+
+/* ---- Tuning. Finds the threads and batch for a model on this device. Nothing else should run meanwhile.
+ * ---- */
+
+typedef struct linnet_tune_options {
+  size_t size;
+  const linnet_session_options* session; /* As the sessions that it is for will be made. May be NULL. */
+  double seconds;                        /* The most that it may take. 0: 40. */
+  /* Called often, on the caller's thread, with a share from 0 to 1. Return false to cancel. */
+  bool (*on_progress)(void* user, double done);
+  void* user;
+} linnet_tune_options;
+
+typedef enum linnet_verdict {
+  LINNET_VERDICT_TUNED = 0,
+  LINNET_VERDICT_DEFAULT_IS_BEST = 1,
+  LINNET_VERDICT_INCONCLUSIVE = 2 /* Nothing is kept. */
+} linnet_verdict;
+
+/* Later sessions of the engine use what it finds, as do those of any engine with the same profile_folder.
+ * LINNET_BUSY if the device gets too hot or its CPUs change. `options` may be NULL. */
+LINNET_API linnet_status linnet_tune(linnet_model* model, const linnet_tune_options* options,
+                                     linnet_tuning** tuning, linnet_error* error);
+LINNET_API void linnet_tuning_close(linnet_tuning* tuning);
+LINNET_API linnet_verdict linnet_tuning_verdict(const linnet_tuning* tuning);
+/* JSON with the gates, the settings and every trial. It lives as long as the handle, as does the next. */
+LINNET_API linnet_text linnet_tuning_report(const linnet_tuning* tuning);
+/* The profile, for any build of this version of Linnet. Empty if it was inconclusive. */
+LINNET_API linnet_text linnet_tuning_profile(const linnet_tuning* tuning);
+/* Offers such a profile to later sessions. Add one for each device that you have tuned: only one that matches
+ * is used. */
+LINNET_API linnet_status linnet_engine_add_profile(linnet_engine* engine, linnet_text profile,
+                                                   linnet_error* error);
 
 #ifdef __cplusplus
 }

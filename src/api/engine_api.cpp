@@ -1,6 +1,34 @@
 #include "api/handles.h"
+#include "base/json.h"
+#include "platform/energy.h"
 
 using namespace linnet;
+
+namespace {
+
+Json description_of(Engine& engine) {
+  const Topology topology = engine.scheduler().topology();
+  Json clusters = Json::array();
+  for (const auto& [capacity, cpus, cores] : topology.clusters)
+    clusters.push_back({{"capacity", capacity}, {"cpus", format_cpu_list(cpus)}, {"cores", cores}});
+  Json threads = json_of(engine.scheduler().outlook().usual);
+  threads.erase("batch");
+  const HeatReading heat = engine.climate().reading();
+  return {{"version", LINNET_VERSION},
+          {"build", build_id()},
+          {"device", device_name(engine)},
+          {"kernels", engine.kernels().name},
+          {"backends", Json::array({"cpu"})},
+          {"topology", topology.describe()},
+          {"clusters", std::move(clusters)},
+          {"threads", std::move(threads)},
+          {"thermal_zones", engine.climate().zone_count()},
+          {"celsius", heat.celsius ? Json(*heat.celsius) : Json()},
+          {"headroom", heat.headroom ? Json(*heat.headroom) : Json()},
+          {"energy_source", EnergyMeter(engine.scheduler().root()).source()}};
+}
+
+}  // namespace
 
 const char* linnet_version() {
   return LINNET_VERSION;
@@ -12,11 +40,25 @@ linnet_status linnet_engine_create(const linnet_engine_options* options, linnet_
     LINNET_TRY(require_pointer(static_cast<void*>(engine), "engine"));
     *engine = nullptr;
     LINNET_ASSIGN(const auto given, read_struct(options, "linnet_engine_options"));
-    EngineOptions wanted = {.threads = given.threads,
-                            .kernels = given.kernels ? given.kernels : "",
-                            .memory = given.memory,
-                            .host_memory = given.host_memory,
-                            .stream_weights = given.stream_weights};
+    if (given.workload > LINNET_WORKLOAD_BURST)
+      return fail(ErrorCode::kInvalidArgument, "unknown workload: ", given.workload);
+    if (given.scoring > LINNET_SCORE_ENERGY)
+      return fail(ErrorCode::kInvalidArgument, "unknown scoring: ", given.scoring);
+    EngineOptions wanted = {
+        .threads = given.threads,
+        .kernels = given.kernels ? given.kernels : "",
+        .memory = given.memory,
+        .host_memory = given.host_memory,
+        .stream_weights = given.stream_weights,
+        .decode_threads = given.decode_threads,
+        .system_root = given.system_root ? given.system_root : "/",
+        .profile_folder = given.profile_folder ? given.profile_folder : "",
+        .goal = {static_cast<Goal::Workload>(given.workload), static_cast<Goal::Scoring>(given.scoring)}};
+    if (given.on_heat) {
+      wanted.on_heat = [hear = given.on_heat, user = given.heat_user](Heat from, Heat to) {
+        hear(user, static_cast<linnet_heat>(from), static_cast<linnet_heat>(to));
+      };
+    }
     if (given.log) {
       wanted.log = [log = given.log, user = given.log_user](LogLevel level, std::string_view message) {
         log(user, level == LogLevel::kWarning ? LINNET_LOG_WARNING : LINNET_LOG_INFO, to_c(message));
@@ -33,7 +75,22 @@ void linnet_engine_close(linnet_engine* engine) {
 }
 
 uint32_t linnet_engine_threads(const linnet_engine* engine) {
-  return engine ? engine->engine->pool().threads() : 0;
+  uint32_t threads = 0;
+  guarded(nullptr, [&] {
+    if (engine) threads = engine->engine->scheduler().outlook().usual.prefill.threads;
+    return Status();
+  });
+  return threads;
+}
+
+linnet_text linnet_engine_describe(const linnet_engine* engine) {
+  if (!engine) return to_c("");
+  guarded(nullptr, [&] {
+    std::call_once(engine->is_described,
+                   [&] { engine->description = dump_json(description_of(*engine->engine)); });
+    return Status();
+  });
+  return to_c(engine->description);
 }
 
 const char* linnet_engine_kernels(const linnet_engine* engine) {

@@ -6,6 +6,8 @@
 
 struct linnet_engine {
   std::shared_ptr<linnet::Engine> engine;
+  mutable std::once_flag is_described;
+  mutable std::string description;
 };
 
 struct linnet_model {

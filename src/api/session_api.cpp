@@ -3,6 +3,7 @@
 
 #include "api/chat.h"
 #include "api/handles.h"
+#include "base/utf8.h"
 #include "engine/chat_prompt.h"
 #include "engine/session.h"
 
@@ -152,7 +153,10 @@ Status generate(linnet_session& handle, std::span<const Token> tokens, const Tur
                 .steered = result.speculation.steered > 0,
                 .reasoning_was_cut = result.reasoning_was_cut,
                 .reasoning_tokens = static_cast<uint32_t>(result.reasoning_tokens),
-                .tool_calls = static_cast<uint32_t>(result.tool_calls)},
+                .tool_calls = static_cast<uint32_t>(result.tool_calls),
+                .capped = result.was_capped,
+                .hottest = static_cast<linnet_heat>(result.pacing.hottest),
+                .paused_seconds = result.pacing.paused_seconds},
                out);
   return {};
 }
@@ -257,6 +261,26 @@ void linnet_session_memory(const linnet_session* session, linnet_memory_use* use
   if (!session) return;
   const Model& model = session->session->model();
   write_struct(memory_use_of(model.engine(), model.plan(), session->session->fit()), use);
+}
+
+void linnet_session_schedule(const linnet_session* session, linnet_schedule* schedule) {
+  if (!session) return;
+  guarded(nullptr, [&] {
+    const Pacer& pacer = session->session->pacer();
+    const auto [now, is_tuned] = pacer.schedule();
+    const size_t batch = session->session->fit().options.batch;
+    linnet_schedule found = {
+        .prefill_threads = static_cast<uint32_t>(now.prefill.threads),
+        .decode_threads = static_cast<uint32_t>(now.decode.threads),
+        .batch = static_cast<uint32_t>(now.batch > 0 ? std::min(now.batch, batch) : batch),
+        .is_tuned = is_tuned};
+    const std::string_view reason = pacer.profile().schedule && !is_tuned
+                                        ? "the CPUs that may be used have changed"
+                                        : std::string_view(pacer.profile().reason);
+    reason.copy(found.reason, valid_utf8_prefix(reason.substr(0, sizeof found.reason - 1)));
+    write_struct(found, schedule);
+    return Status();
+  });
 }
 
 void linnet_generate_defaults(const linnet_model* model, linnet_generate_options* options) {

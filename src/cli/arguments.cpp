@@ -1,13 +1,7 @@
-// The only file that includes CLI11, which is slow to compile.
-
-#include <CLI/CLI.hpp>
-#include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
-#include <limits>
 
-#include "cli/byte_size.h"
+#include "cli/argument_list.h"
 #include "cli/commands.h"
 
 namespace linnet::cli {
@@ -20,23 +14,6 @@ constexpr const char* kModelOrSourceHelp =
 constexpr const char* kContextHelp = "Tokens kept (0: the most that fit, up to the model's own and 4096)";
 constexpr const char* kKeyFileHelp = "Sign with this secret key, not with your own";
 
-// CLI11's own conversions read 010 as octal and depend on the locale.
-template <typename T>
-T parse_number(std::string_view text, T least, T most) {
-  T value{};
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (problem == std::errc() && end == text.data() + text.size() && value >= least && value <= most) {
-    return value;
-  }
-  std::string wanted = std::is_integral_v<T> ? "a whole number" : "a number";
-  if (most != std::numeric_limits<T>::max()) {
-    wanted += concat(" from ", least, " to ", most);
-  } else if (least > std::numeric_limits<T>::lowest()) {
-    wanted += concat(" of at least ", least);
-  }
-  throw CLI::ValidationError(concat("expected ", wanted, ", not \"", text, '"'));
-}
-
 linnet_token_value parse_logit_bias(std::string_view text) {
   const size_t equals = text.find('=');
   if (equals == text.npos) throw CLI::ValidationError(concat("expected ID=VALUE, not \"", text, '"'));
@@ -44,86 +21,49 @@ linnet_token_value parse_logit_bias(std::string_view text) {
           parse_number(text.substr(equals + 1), -INFINITY, std::numeric_limits<float>::max())};
 }
 
-template <typename T>
-struct Unwrapped {
-  using Type = T;
-};
-template <typename T>
-struct Unwrapped<std::optional<T>> {
-  using Type = T;
-};
-
-// Declares one command's arguments. Targets must outlive the parse.
-class Arguments {
- public:
-  Arguments(CLI::App& parent, const char* name, const char* help)
-      : app_(*parent.add_subcommand(name, help)) {}
-
-  CLI::App& app() { return app_; }
-
-  // `take` sees each occurrence in turn, so that a later one overrides an earlier one or adds to it.
-  CLI::Option* value(const char* name, const char* kind, const char* help,
-                     const std::function<void(std::string)>& take) {
-    CLI::Option* option = app_.add_option(name)->description(help)->type_name(kind)->each(take);
-    return option->get_positional() ? option : option->take_all();
-  }
-
-  // A file or a name, which cannot be empty.
-  CLI::Option* word(const char* name, const char* kind, std::string& target, const char* help) {
-    return value(name, kind, help, [&target](std::string text) {
-      if (text.empty()) throw CLI::ValidationError("it cannot be empty");
-      target = std::move(text);
-    });
-  }
-
-  CLI::Option* text(const char* name, std::optional<std::string>& target, const char* help) {
-    return value(name, "TEXT", help, [&target](std::string text) { target = std::move(text); });
-  }
-
-  template <typename Target, typename T = typename Unwrapped<Target>::Type>
-  CLI::Option* number(const char* name, Target& target, const char* help,
-                      std::type_identity_t<T> least = std::numeric_limits<T>::lowest(),
-                      std::type_identity_t<T> most = std::numeric_limits<T>::max()) {
-    return value(
-        name, std::is_integral_v<T> ? "N" : "X", help,
-        [&target, least, most](const std::string& text) { target = parse_number(text, least, most); });
-  }
-
-  CLI::Option* size(const char* name, std::optional<uint64_t>& target, const char* help) {
-    return value(name, "SIZE", help, [&target](const std::string& text) {
-      target = parse_byte_size(text);
-      if (!target)
-        throw CLI::ValidationError(concat("expected a size such as 300M or 1.5G, not \"", text, '"'));
-    });
-  }
-
-  CLI::Option* either(const char* name, const char* usual, const char* other, bool& is_other,
-                      const char* help) {
-    return value(
-        name, concat(usual, '|', other).c_str(), help, [usual, other, &is_other](const std::string& text) {
-          if (text != usual && text != other)
-            throw CLI::ValidationError(concat("expected ", usual, " or ", other, ", not \"", text, '"'));
-          is_other = text == other;
-        });
-  }
-
-  CLI::Option* flag(const char* name, bool& target, const char* help) {
-    return app_.add_flag(name, target, help);
-  }
-
-  void positional(const char* name, std::string& target, const char* help) {
-    word(name, "", target, help)->required();
-  }
-  CLI::Option* json(bool& target) { return flag("--json", target, "Print one JSON object"); }
-  void threads(uint32_t& target) { number("--threads", target, "Threads to use (0: choose)", 0, 256); }
-
- private:
-  CLI::App& app_;
-};
-
 void declare_engine(Arguments& add, RuntimeOptions& options) {
   add.threads(options.threads);
   add.word("--kernels", "TIER", options.kernels, "Such as scalar or avx2 (default: the best for this CPU)");
+}
+
+void declare_goal(Arguments& add, RuntimeOptions& options) {
+  add.either("--workload", "sustained", "burst", options.is_burst,
+             "What settings are tuned for: minutes of work (default), or short answers");
+  add.either("--score", "speed", "energy", options.scores_energy,
+             "What they make the most of (default: speed)");
+}
+
+CLI::Option* declare_governor(Arguments& add, RuntimeOptions& options) {
+  options.governor = LINNET_GOVERNOR_LADDER;
+  return add.choice("--governor", {"ladder", "smooth", "off"}, options.governor,
+                    "How work is held back when the device is hot (default: ladder)");
+}
+
+void declare_schedule(Arguments& add, RuntimeOptions& options) {
+  add.number("--decode-threads", options.decode_threads, "Threads for decode (0: as --threads)", 0, 256);
+  declare_goal(add, options);
+  add.word("--profile", "FILE", options.profile, "Use this profile, from tune --export, if it matches");
+}
+
+void declare_device(Arguments& add, DeviceOptions& options) {
+  CLI::Option* device =
+      add.word("--device", "SERIAL", options.serial, "Run on this Android device, over adb");
+  add.word("--program", "FILE", options.program, "The static arm64 linnet to push (default: make arm64's)")
+      ->needs(device);
+  add.flag("--dry-run", options.is_dry_run, "Print the steps, and take none")->needs(device);
+}
+
+// The flags that were given and that do not concern only this run of the program, each as one word.
+std::vector<std::string> portable_flags(const CLI::App& command) {
+  constexpr std::array kLocal = {"--device", "--program", "--dry-run", "--json",
+                                 "--output", "--export",  "--suite"};
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string name = option->get_name();
+    if (option->count() == 0 || option->get_positional() || std::ranges::count(kLocal, name) > 0) continue;
+    flags.push_back(concat(name, '=', option->results().back()));
+  }
+  return flags;
 }
 
 void declare_adapter(Arguments& add, RuntimeOptions& options) {
@@ -150,14 +90,8 @@ void declare_budget(Arguments& add, RuntimeOptions& options) {
 
 void declare_speculation(Arguments& add, RuntimeOptions& options) {
   options.speculation = LINNET_SPECULATE_AUTO;
-  add.value("--speculate", "auto|off|lookup|draft",
-            "How tokens are guessed ahead; it never changes the answer (default: auto)",
-            [&options](const std::string& text) {
-              constexpr std::array kModes = {"auto", "off", "lookup", "draft"};  // As the C API numbers them.
-              options.speculation = std::ranges::find(kModes, text) - kModes.begin();
-              if (options.speculation == kModes.size())
-                throw CLI::ValidationError(concat("expected auto, off, lookup or draft, not \"", text, '"'));
-            });
+  add.choice("--speculate", {"auto", "off", "lookup", "draft"}, options.speculation,
+             "How tokens are guessed ahead; it never changes the answer (default: auto)");
   add.word("--draft", "MODEL", options.draft, "A smaller model with the same vocabulary, to guess with");
   add.number("--draft-depth", options.draft_depth, "Guesses in each pass, even at a loss (0: as many as pay)",
              0, 7);
@@ -214,12 +148,8 @@ void declare_reply(Arguments& add, RunOptions& options, CLI::Option* raw) {
       ->needs("--session")
       ->excludes(raw)
       ->excludes("PROMPT");
-  add.value("--think", "on|off", "Whether a model that can reason does (default: as its template has it)",
-            [&options](const std::string& text) {
-              if (text != "on" && text != "off")
-                throw CLI::ValidationError(concat("expected on or off, not \"", text, '"'));
-              options.think = text == "on" ? LINNET_THINK_ON : LINNET_THINK_OFF;
-            })
+  add.choice("--think", {"auto", "on", "off"}, options.think,
+             "Whether a model that can reason does (default: as its template has it)")
       ->excludes(raw);
   add.number("--think-budget", options.think_budget, "Close the reasoning after N tokens, and answer", 1)
       ->excludes(raw);
@@ -244,6 +174,8 @@ void declare(Arguments& add, RunOptions& options) {
   declare_runtime(add, options.runtime);
   declare_adapter(add, options.runtime);
   declare_speculation(add, options.runtime);
+  declare_schedule(add, options.runtime);
+  declare_governor(add, options.runtime);
   add.flag("--verbose", options.verbose, "Report speed and memory after each answer");
   CLI::Option* json = add.json(options.json);
   add.number("--logprobs", options.sampling.logprobs, "Add log-probabilities, with the N likeliest", 0, 64)
@@ -319,6 +251,7 @@ void declare(Arguments& add, EmbedCommandOptions& options) {
              "For a text that is too long: cut it and warn (default), or stop");
   declare_budget(add, options.runtime);
   declare_engine(add, options.runtime);
+  declare_governor(add, options.runtime);
   add.json(options.json);
 }
 
@@ -354,6 +287,18 @@ void declare(Arguments& add, BenchOptions& options) {
   add.number("--depth", options.depth, "Tokens already in the cache (default: 0)", 0, kMaxCount);
   add.number("--repeat", options.repeat, "Timed runs, after one warm-up (default: 5)", 1, kMaxCount);
   add.flag("--rates-only", options.rates_only, "Skip the start-up, pass and bandwidth measurements");
+  add.number("--minutes", options.minutes, "Answer prompt after prompt for so long, and record all", 0.01,
+             24 * 60)
+      ->excludes("--repeat")
+      ->excludes("--rates-only");
+  add.number("--rest", options.rest_seconds, "Seconds to let the device cool first", 0, 24 * 60 * 60);
+  add.word("--suite", "FILE", options.suite, "Run each of the cases in this JSON file, for its minutes");
+  add.word("-o,--output", "FILE", options.output,
+           "Write the JSON here, and with --minutes a chart beside it");
+  declare_governor(add, options.runtime)
+      ->description("How --minutes is held back when hot (default: ladder)");
+  declare_schedule(add, options.runtime);
+  declare_device(add, options.device);
   declare_adapter(add, options.runtime);
   declare_budget(add, options.runtime);
   declare_runtime(add, options.runtime);
@@ -387,12 +332,39 @@ void declare(Arguments& add, FitOptions& options) {
   add.json(options.json);
 }
 
+void declare(Arguments& add, TuneOptions& options) {
+  add.positional("MODEL", options.model, kModelHelp);
+  add.number("--seconds", options.seconds, "The most that it may take (default: 40)", 1, 24 * 60 * 60);
+  declare_goal(add, options.runtime);
+  add.word("--export", "FILE", options.exported, "Write the profile here too, for an app to ship");
+  declare_device(add, options.device);
+  declare_context(add, options.runtime, kContextHelp);
+  declare_budget(add, options.runtime);
+  declare_runtime(add, options.runtime);
+  for (const char* chosen : {"--threads", "--batch"}) add.app().remove_option(add.app().get_option(chosen));
+  options.runtime.speculation = LINNET_SPECULATE_AUTO;
+  options.runtime.governor = LINNET_GOVERNOR_LADDER;
+  add.json(options.json);
+}
+
+void declare(Arguments& add, DoctorOptions& options) {
+  CLI::Option* bandwidth = add.number("--bandwidth", options.bandwidth_gbps,
+                                      "The memory's GB/s (default: measure this device's)", 0.1, 10'000);
+  add.size("--ram", options.ram, "Advise for a phone with this much memory, such as 6G")->needs(bandwidth);
+  add.size("--memory", options.runtime.memory,
+           "The budget (default: 80% of what is available, or half of --ram)");
+  add.json(options.json);
+}
+
 template <typename Options>
 void add_command(CLI::App& app, std::optional<Command>& chosen, const char* name, const char* help) {
   const auto options = std::make_shared<Options>();
   Arguments arguments(app, name, help);
   declare(arguments, *options);
-  arguments.app().callback([options, &chosen] { chosen = *options; });
+  arguments.app().callback([options, &chosen, command = &arguments.app()] {
+    if constexpr (requires { options->device; }) options->device.flags = portable_flags(*command);
+    chosen = *options;
+  });
 }
 
 }  // namespace
@@ -416,6 +388,9 @@ Result<Command> parse_arguments(int count, const char* const* arguments) {
                                        "Find out whether speculation pays on your prompts");
   add_command<FitOptions>(app, chosen, "fit",
                           "Say what memory a model needs, before loading or downloading it");
+  add_command<TuneOptions>(app, chosen, "tune",
+                           "Find the best threads for a model on this device, and keep them");
+  add_command<DoctorOptions>(app, chosen, "doctor", "Describe this device, and say which models suit it");
   app.footer(
       "To begin: linnet run HuggingFaceTB/SmolLM2-360M-Instruct\n"
       "For a command's flags: linnet COMMAND --help");

@@ -21,5 +21,7 @@ Status execute(const EvalOptions& options);
 Status execute(const BenchOptions& options);
 Status execute(const BenchSpeculationOptions& options);
 Status execute(const FitOptions& options);
+Status execute(const TuneOptions& options);
+Status execute(const DoctorOptions& options);
 
 }  // namespace linnet::cli

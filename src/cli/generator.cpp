@@ -135,6 +135,8 @@ Status Generator::generate(const std::vector<Message>& conversation, const linne
 void Generator::report_cuts(const Answer& answer) const {
   const linnet_generate_result& result = answer.result;
   if (result.steered) tell("warning: the answer ran short of tokens, and was closed early to stay valid");
+  if (result.capped)
+    tell("warning: the answer was cut short, as the device is hot; --governor off prevents that");
   if (result.dropped_tokens == 0) return;
   tell("To fit the context of ", context(), " tokens, the oldest ", result.dropped_tokens, " were dropped",
        result.dropped_messages > 0 ? concat(", which held ", result.dropped_messages, " messages.") : ".");

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compiler/gguf/model.h"
-#include "platform/cpu.h"
+#include "platform/topology.h"
 #include "store/keys.h"
 #include "store/system.h"
 

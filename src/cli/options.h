@@ -13,7 +13,10 @@
 namespace linnet::cli {
 
 struct RuntimeOptions {
-  uint32_t threads = 0, context = 0, batch = 0;
+  uint32_t threads = 0, decode_threads = 0, context = 0, batch = 0;
+  uint32_t governor = LINNET_GOVERNOR_OFF;
+  bool is_burst = false, scores_energy = false;
+  std::string profile;  // A file.
   std::string kernels, cache, lora;
   std::optional<uint64_t> memory;
   bool float_activations = false, whole_head = false, rolls = false, stream_weights = false;
@@ -101,10 +104,35 @@ struct EvalOptions {
   RuntimeOptions runtime;
 };
 
+// Where a command runs, if not here.
+struct DeviceOptions {
+  std::string serial, program;
+  bool is_dry_run = false;
+  std::vector<std::string> flags;  // Those of the command that mean the same there.
+};
+
 struct BenchOptions {
-  std::string model;
+  std::string model, suite, output;
   uint32_t prompt = 512, generate = 64, depth = 0, repeat = 5;
+  double minutes = 0, rest_seconds = 0;
   bool rates_only = false, json = false;
+  RuntimeOptions runtime;
+  DeviceOptions device;
+};
+
+struct TuneOptions {
+  std::string model, exported;
+  double seconds = 0;
+  bool json = false;
+  RuntimeOptions runtime;
+  DeviceOptions device;
+};
+
+// With `ram` it is about another device.
+struct DoctorOptions {
+  std::optional<uint64_t> ram;
+  std::optional<double> bandwidth_gbps;
+  bool json = false;
   RuntimeOptions runtime;
 };
 
@@ -129,6 +157,6 @@ struct PrintOptions {
 
 using Command = std::variant<RunOptions, CompileCommandOptions, ShowOptions, VerifyOptions, SignOptions,
                              KeysOptions, TokenizeOptions, EmbedCommandOptions, EvalOptions, BenchOptions,
-                             BenchSpeculationOptions, FitOptions, PrintOptions>;
+                             BenchSpeculationOptions, FitOptions, TuneOptions, DoctorOptions, PrintOptions>;
 
 }  // namespace linnet::cli

@@ -35,7 +35,7 @@ Result<std::optional<std::string>> read_prompt(const RunOptions& options) {
   return prompt;
 }
 
-const char* name_of(linnet_finish_reason reason) {
+const char* name_of_finish(linnet_finish_reason reason) {
   switch (reason) {
     case LINNET_FINISH_STOP: return "stop";
     case LINNET_FINISH_LENGTH: return "length";
@@ -63,8 +63,10 @@ Json answer_to_json(const Answer& answer) {
   return {{"text", answer.text},
           {"reasoning", answer.reasoning},
           {"tokens", answer.tokens},
-          {"finish_reason", name_of(answer.result.finish_reason)},
+          {"finish_reason", name_of_finish(answer.result.finish_reason)},
           {"steered", answer.result.steered},
+          {"capped", answer.result.capped},
+          {"heat", name_of(answer.result.hottest)},
           {"tool_calls", calls},
           {"reasoning_tokens", answer.result.reasoning_tokens},
           {"prompt_tokens", answer.result.prompt_tokens},

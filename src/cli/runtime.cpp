@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/models.h"
 #include "platform/memory.h"
+#include "store/system.h"
 
 namespace linnet::cli {
 namespace {
@@ -19,6 +20,12 @@ void log_warnings(void*, linnet_log_level level, linnet_text message) {
 
 void log_everything(void*, linnet_log_level level, linnet_text message) {
   tell(level == LINNET_LOG_WARNING ? "warning: " : "", as_view(message));
+}
+
+void tell_heat(void*, linnet_heat from, linnet_heat to) {
+  constexpr std::array kEffects = {"", "; slowing a little", "; slowing, with short answers",
+                                   "; waiting until it cools"};
+  tell("\n[heat: ", name_of(to), to > from ? kEffects[to] : "", ']');
 }
 
 // The program with its libraries. What is measured varies from run to run, so it counts only past the usual
@@ -43,16 +50,50 @@ double per_second(uint32_t tokens, double seconds) {
 
 Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, std::string_view text) {
   if (options.memory == 0u) return fail(ErrorCode::kInvalidArgument, "--memory cannot be 0");
-  const linnet_engine_options settings = {.size = sizeof settings,
-                                          .threads = options.threads,
-                                          .kernels = name_or_default(options.kernels),
-                                          .log = verbose ? log_everything : log_warnings,
-                                          .stream_weights = options.stream_weights,
-                                          .memory = options.memory.value_or(0),
-                                          .host_memory = own_memory(text)};
-  linnet_engine* engine = nullptr;
-  LINNET_TRY(call(linnet_engine_create, &settings, &engine));
-  return EngineHandle(engine);
+  const Result<Home> home = Home::locate();
+  const Path root = system_root(), profiles = home.ok() ? home->profile_folder() : "";
+  const linnet_engine_options settings = {
+      .size = sizeof settings,
+      .threads = options.threads,
+      .kernels = name_or_default(options.kernels),
+      .log = verbose ? log_everything : log_warnings,
+      .stream_weights = options.stream_weights,
+      .memory = options.memory.value_or(0),
+      .host_memory = own_memory(text),
+      .decode_threads = options.decode_threads,
+      .workload = options.is_burst ? LINNET_WORKLOAD_BURST : LINNET_WORKLOAD_SUSTAINED,
+      .scoring = options.scores_energy ? LINNET_SCORE_ENERGY : LINNET_SCORE_SPEED,
+      .profile_folder = name_or_default(profiles.native()),
+      .on_heat = options.governor == LINNET_GOVERNOR_OFF ? nullptr : tell_heat,
+      .system_root = root.c_str()};
+  linnet_engine* made = nullptr;
+  LINNET_TRY(call(linnet_engine_create, &settings, &made));
+  EngineHandle engine(made);
+  linnet_governor governor = {.size = sizeof governor};
+  linnet_governor_defaults(made, &governor);
+  governor.mode = options.governor;
+  LINNET_TRY(call(linnet_engine_set_governor, made, &governor));
+  if (!options.profile.empty()) {
+    LINNET_ASSIGN(const std::string profile, read_text_file(options.profile, kMaxTextBytes));
+    LINNET_TRY(within(options.profile, call(linnet_engine_add_profile, made, as_text(profile))));
+  }
+  return engine;
+}
+
+Path system_root() {
+  const std::string root = environment_variable("LINNET_SYSTEM_ROOT");
+  return root.empty() ? "/" : root;
+}
+
+const char* name_of(linnet_heat heat) {
+  constexpr std::array kNames = {"nominal", "fair", "serious", "critical"};
+  return kNames[heat];
+}
+
+linnet_schedule schedule_of(const linnet_session* session) {
+  linnet_schedule schedule = {.size = sizeof schedule};
+  linnet_session_schedule(session, &schedule);
+  return schedule;
 }
 
 linnet_session_options session_settings(const RuntimeOptions& options) {
@@ -81,6 +122,9 @@ Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& 
   settings.adapter = adapter.get();
   linnet_session* session = nullptr;
   LINNET_TRY(call(linnet_session_create, model, &settings, &session));
+  if (const linnet_schedule schedule = schedule_of(session);
+      schedule.reason[0] && options.threads + options.decode_threads == 0)
+    tell("warning: the model's profile is ignored: ", std::string_view(schedule.reason));
   return SessionHandle(session);
 }
 

@@ -15,6 +15,7 @@ struct CloseHandle {
   void operator()(linnet_model* model) const { linnet_model_close(model); }
   void operator()(linnet_adapter* adapter) const { linnet_adapter_close(adapter); }
   void operator()(linnet_grammar* grammar) const { linnet_grammar_close(grammar); }
+  void operator()(linnet_tuning* tuning) const { linnet_tuning_close(tuning); }
   void operator()(linnet_session* session) const { linnet_session_close(session); }
 };
 using EngineHandle = std::unique_ptr<linnet_engine, CloseHandle>;
@@ -45,6 +46,10 @@ inline std::string_view as_view(linnet_text text) {
 // The budget covers the whole process, with room for tokenising `text`.
 Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose = false,
                                    std::string_view text = {});
+// Where /sys and /proc are read from: LINNET_SYSTEM_ROOT, or "/".
+Path system_root();
+const char* name_of(linnet_heat heat);
+linnet_schedule schedule_of(const linnet_session* session);
 // It points into `options`.
 linnet_session_options session_settings(const RuntimeOptions& options);
 Result<linnet_memory_use> fit_model(linnet_engine* engine, const Path& path, const RuntimeOptions& options);

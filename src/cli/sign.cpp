@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/models.h"
-#include "platform/cpu.h"
+#include "platform/topology.h"
 
 namespace linnet::cli {
 

@@ -19,10 +19,7 @@ Result<Graph> graph_described_by(const Path& file) {
   return within(file.filename().string(), build_graph(config));
 }
 
-}  // namespace
-
-Result<Forecast> forecast_model(const Path& file, const std::string& weights) {
-  LINNET_ASSIGN(const Graph graph, graph_described_by(file));
+Result<Forecast> forecast_graph(const Graph& graph, const std::string& weights) {
   const size_t other_bytes =
       2 * write_directory({.plan = graph.plan}).size() + graph.plan.vocabulary() * kTokenizerBytesPerToken;
   LINNET_ASSIGN(const MixPlanner planner, MixPlanner::create(graph, {.weights = weights}, other_bytes));
@@ -45,6 +42,18 @@ Result<Forecast> forecast_model(const Path& file, const std::string& weights) {
     plan.tensors.push_back(std::move(screen));
   }
   return forecast;
+}
+
+}  // namespace
+
+Result<Forecast> forecast_model(const Path& file, const std::string& weights) {
+  LINNET_ASSIGN(const Graph graph, graph_described_by(file));
+  return forecast_graph(graph, weights);
+}
+
+Result<Forecast> forecast_config(const Json& config, const std::string& weights) {
+  LINNET_ASSIGN(const Graph graph, build_graph(config));
+  return forecast_graph(graph, weights);
 }
 
 }  // namespace linnet

@@ -14,5 +14,6 @@ struct Forecast {
 // From a config.json or a GGUF header. `weights` is as CompileOptions has it. The tokenizer's size is an
 // estimate.
 Result<Forecast> forecast_model(const Path& file, const std::string& weights);
+Result<Forecast> forecast_config(const Json& config, const std::string& weights);
 
 }  // namespace linnet

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/cpu/cpu_backend.h"
+#include "engine/pacer.h"
 
 namespace linnet {
 namespace {
@@ -36,7 +37,10 @@ class Embedder {
 
   Status flush() {
     if (ends_.empty()) return {};
-    if (options_.proceed && !options_.proceed(done_)) return fail(ErrorCode::kCancelled, "cancelled");
+    LINNET_TRY(wait_until_cool());
+    const Pacer::Call call(pacer_, cancelled_);
+    pacer_.proceed();
+    pacer_.begin_pass(tokens_.size());
     const Batch batch = {.tokens = tokens_,
                          .outputs = tokens_.size(),
                          .arena = reinterpret_cast<float*>(arena_.data()),
@@ -49,6 +53,7 @@ class Embedder {
     backend_->pool(batch, vectors.data());
     if (!std::ranges::all_of(vectors, [](float value) { return std::isfinite(value); }))
       return fail(ErrorCode::kNumerical, "the model produced NaN or infinity");
+    pacer_.end_pass(tokens_.size(), tokens_.size());
     done_ += ends_.size();
     tokens_.clear();
     ends_.clear();
@@ -59,6 +64,14 @@ class Embedder {
 
  private:
   const Plan& plan() const { return model_.plan(); }
+
+  // Only the host's callback can cancel, so it is asked all the while.
+  Status wait_until_cool() const {
+    for (;; sleep_seconds(0.1)) {
+      if (options_.proceed && !options_.proceed(done_)) return fail(ErrorCode::kCancelled, "cancelled");
+      if (!model_.engine().climate().restraint().step.suspends) return {};
+    }
+  }
 
   Result<std::vector<Token>> tokens_of(std::string_view text) {
     LINNET_ASSIGN(std::vector<Token> tokens, model_.tokenizer().encode(text, {.add_special = true}));
@@ -80,6 +93,8 @@ class Embedder {
   const Model& model_;
   const EmbedOptions& options_;
   float* const out_;
+  Pacer pacer_{model_.engine()};
+  const std::atomic<bool> cancelled_ = false;
   Budget::Claim claim_;
   std::unique_ptr<Backend> backend_;
   Mapping arena_;

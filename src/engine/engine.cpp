@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "platform/cpu.h"
+#include "platform/energy.h"
 #include "platform/memory.h"
 
 namespace linnet {
 namespace {
 
 constexpr size_t kMaxThreads = 256;
-constexpr size_t kMaxDefaultThreads = 8;               // Decode is limited by memory well before this.
 constexpr uint64_t kStackBytes = uint64_t{128} << 10;  // What the kernels touch of each thread's.
 
 Result<Kernels> kernels_named(std::string_view name) {
@@ -27,22 +26,27 @@ Result<Kernels> kernels_named(std::string_view name) {
 
 Engine::Engine(const Kernels& kernels, EngineOptions options)
     : kernels_(kernels),
-      pool_(options.threads),
+      scheduler_(options.system_root, options.threads, options.decode_threads),
+      pool_(scheduler_.most_threads()),
+      climate_(options.system_root, std::move(options.on_heat)),
+      profiles_(std::move(options.profile_folder), options.goal),
+      is_portable_(scheduler_.topology().is_uneven() || has_battery(options.system_root)),
       log_(std::move(options.log)),
       budget_(options.memory ? options.memory : available_memory() / 5 * 4,
-              std::min(options.host_memory, UINT64_MAX / 2) + options.threads * kStackBytes),
+              std::min(options.host_memory, UINT64_MAX / 2) + pool_.threads() * kStackBytes),
       budget_was_given_(options.memory > 0),
-      streams_weights_(options.stream_weights) {}
+      streams_weights_(options.stream_weights) {
+  pool_.set_crew(scheduler_.outlook().usual.prefill);
+  climate_.configure({}, is_portable_);
+}
 
 Result<std::shared_ptr<Engine>> Engine::create(EngineOptions options) {
-  if (options.threads > kMaxThreads) {
-    return fail(ErrorCode::kLimit, options.threads, " threads were asked for, and the limit is ",
-                kMaxThreads);
-  }
-  if (options.threads == 0) options.threads = std::min(usable_cpus(), kMaxDefaultThreads);
+  if (const size_t threads = std::max(options.threads, options.decode_threads); threads > kMaxThreads)
+    return fail(ErrorCode::kLimit, threads, " threads were asked for, and the limit is ", kMaxThreads);
   LINNET_ASSIGN(const Kernels kernels, kernels_named(options.kernels));
   auto engine = std::make_shared<Engine>(kernels, std::move(options));
-  engine->log(LogLevel::kInfo, "kernels: ", kernels.name, "; threads: ", engine->pool().threads());
+  engine->log(LogLevel::kInfo, "kernels: ", kernels.name,
+              "; CPUs: ", engine->scheduler().topology().describe());
   return engine;
 }
 

@@ -6,6 +6,9 @@
 #include "base/result.h"
 #include "cache/page_pool.h"
 #include "engine/budget.h"
+#include "engine/climate.h"
+#include "engine/profiles.h"
+#include "engine/scheduler.h"
 #include "kernels/kernels.h"
 #include "platform/thread_pool.h"
 
@@ -17,15 +20,19 @@ enum class LogLevel { kInfo, kWarning };
 enum class MemoryPressure { kModerate, kCritical };
 
 struct EngineOptions {
-  size_t threads = 0;   // 0: as many as the process may use, within reason.
+  size_t threads = 0;   // 0: by the topology, or a profile.
   std::string kernels;  // Empty: the best tier.
   std::function<void(LogLevel, std::string_view)> log;
   uint64_t memory = 0;       // 0: a safe share of what is available.
   uint64_t host_memory = 0;  // The part of `memory` that the host uses itself.
   bool stream_weights = false;
+  size_t decode_threads = 0;
+  Path system_root = "/", profile_folder;
+  Goal goal;
+  Climate::Listener on_heat;
 };
 
-// The threads, kernels, cache pages and memory budget that models and sessions share. Thread-safe.
+// The threads, kernels, governor, cache pages and memory budget that models and sessions share. Thread-safe.
 class Engine {
  public:
   static Result<std::shared_ptr<Engine>> create(EngineOptions options);
@@ -33,6 +40,11 @@ class Engine {
 
   const Kernels& kernels() const { return kernels_; }
   ThreadPool& pool() { return pool_; }
+  Scheduler& scheduler() { return scheduler_; }
+  Climate& climate() { return climate_; }
+  Profiles& profiles() { return profiles_; }
+  // Whether the device seems to be one that is throttled with no fan to help: a phone, a board or a laptop.
+  bool is_portable() const { return is_portable_; }
   Budget& budget() { return budget_; }
   const Budget& budget() const { return budget_; }
   bool budget_was_given() const { return budget_was_given_; }
@@ -51,7 +63,11 @@ class Engine {
 
  private:
   const Kernels kernels_;
+  Scheduler scheduler_;
   ThreadPool pool_;
+  Climate climate_;
+  Profiles profiles_;
+  const bool is_portable_;
   const std::function<void(LogLevel, std::string_view)> log_;
   Budget budget_;
   const bool budget_was_given_, streams_weights_;

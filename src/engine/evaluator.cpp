@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/cpu_backend.h"
+#include "base/mix.h"
 #include "engine/adapter.h"
 
 namespace linnet {
@@ -59,16 +60,23 @@ Result<std::unique_ptr<Evaluator>> Evaluator::create(const Model& model, const S
   log_fit(model, claimed->first);
   if (claimed->first.options.speculation != options.speculation)
     engine.log(LogLevel::kWarning, "memory is short, so speculation is off");
-  return build(model, std::move(claimed->first), std::move(claimed->second));
+  Profiles::Match profile = engine.profiles().match(model, claimed->first.options.context);
+  if (!profile.reason.empty())
+    engine.log(LogLevel::kInfo, "the model's profile is ignored: ", profile.reason);
+  const Schedule schedule = profile.schedule.value_or(engine.scheduler().outlook().usual);
+  engine.log(LogLevel::kInfo, profile.schedule ? "tuned " : "", "prefill: ", describe(schedule.prefill),
+             "; decode: ", describe(schedule.decode));
+  return build(model, std::move(claimed->first), std::move(claimed->second), std::move(profile));
 }
 
 Result<std::unique_ptr<Evaluator>> Evaluator::create_for_draft(const Fit& session) {
-  return build(*session.options.draft, fit_of_draft(session), {});
+  return build(*session.options.draft, fit_of_draft(session), {}, {});
 }
 
-Result<std::unique_ptr<Evaluator>> Evaluator::build(const Model& model, Fit chosen, Budget::Claim claim) {
+Result<std::unique_ptr<Evaluator>> Evaluator::build(const Model& model, Fit chosen, Budget::Claim claim,
+                                                    Profiles::Match profile) {
   Engine& engine = model.engine();
-  auto made = std::make_unique<Evaluator>(model, std::move(chosen), std::move(claim));
+  auto made = std::make_unique<Evaluator>(model, std::move(chosen), std::move(claim), std::move(profile));
   const Fit& fit = made->fit_;
   LINNET_ASSIGN(made->backend_, make_cpu_backend({model.container().program(), engine.kernels(),
                                                   engine.pool(), fit.cpu_options()}));
@@ -81,12 +89,13 @@ Result<std::unique_ptr<Evaluator>> Evaluator::build(const Model& model, Fit chos
   return made;
 }
 
-Evaluator::Evaluator(const Model& model, Fit fit, Budget::Claim claim)
+Evaluator::Evaluator(const Model& model, Fit fit, Budget::Claim claim, Profiles::Match profile)
     : model_(model),
       plan_(model.plan()),
       fit_(std::move(fit)),
       claim_(std::move(claim)),
-      sequence_(fit_.options.context, fit_.options.rolls) {}
+      sequence_(fit_.options.context, fit_.options.rolls),
+      pacer_(model.engine(), std::move(profile)) {}
 
 Evaluator::~Evaluator() {
   const auto locked = lock();
@@ -181,6 +190,7 @@ Batch Evaluator::begin_batch(std::span<const Token> tokens) {
 bool Evaluator::run_batch(const Batch& batch, Logits logits, const std::atomic<bool>& cancelled) {
   // Giving up costs a recurrent model all since its last snapshot, so a short batch is finished.
   const bool may_give_up = !cache_->states().exist() || batch.rows() > kSweepTokens;
+  pacer_.begin_pass(batch.rows());
   for (size_t op = 0; op + 1 < plan_.ops.size(); ++op) {
     if (may_give_up && cancelled.load(std::memory_order_relaxed)) {
       commit(0);
@@ -189,12 +199,14 @@ bool Evaluator::run_batch(const Batch& batch, Logits logits, const std::atomic<b
     backend_->run(batch, op, op + 1);
     model_.residency().unload_streamed();
   }
-  if (batch.outputs == 0) return true;
-  if (logits.screened) {
+  if (batch.outputs > 0 && logits.screened) {
     backend_->screen_logits(batch, logits.values);
-  } else {
+  } else if (batch.outputs > 0) {
     backend_->logits(batch, batch.rows() - batch.outputs, batch.outputs, logits.values);
   }
+  constexpr size_t kAlikeDepths = 256;
+  const uint64_t work = 4 * (cache_->length() / kAlikeDepths) + (batch.outputs > 0 ? 1 + logits.screened : 0);
+  pacer_.end_pass(batch.rows(), mix_bits(std::hash<const void*>()(this)) + work);
   return true;
 }
 
@@ -206,8 +218,9 @@ void Evaluator::commit(size_t rows) {
 bool Evaluator::advance(size_t outputs, Logits logits, const std::atomic<bool>& cancelled) {
   const size_t size = sequence_.size(), first_output = size - outputs;
   for (size_t first = cache_->length(); first < size; first = cache_->length()) {
-    if (cancelled.load(std::memory_order_relaxed)) return false;
-    Batch batch = begin_batch(sequence_.tokens().subspan(first));
+    if (cancelled.load(std::memory_order_relaxed) || !pacer_.proceed()) return false;
+    Batch batch =
+        begin_batch(sequence_.tokens().subspan(first, std::min(size - first, pacer_.batch_limit())));
     const size_t end = first + batch.rows();
     batch.outputs = end - std::clamp(first_output, first, end);
     if (!run_batch(batch, logits, cancelled)) return false;

@@ -5,6 +5,7 @@
 #include "backends/backend.h"
 #include "engine/fit.h"
 #include "engine/model.h"
+#include "engine/pacer.h"
 #include "engine/sequence.h"
 
 namespace linnet {
@@ -35,7 +36,7 @@ class Evaluator {
   static Result<std::unique_ptr<Evaluator>> create(const Model& model, const SessionOptions& options);
   // For the draft model of a session whose evaluator has claimed the memory.
   static Result<std::unique_ptr<Evaluator>> create_for_draft(const Fit& session);
-  Evaluator(const Model& model, Fit fit, Budget::Claim claim);
+  Evaluator(const Model& model, Fit fit, Budget::Claim claim, Profiles::Match profile);
   Evaluator(const Evaluator&) = delete;
   ~Evaluator();
 
@@ -43,6 +44,7 @@ class Evaluator {
   const Fit& fit() const { return fit_; }
   const Sequence& sequence() const { return sequence_; }
   const KvCache& cache() const { return *cache_; }
+  Pacer& pacer() { return pacer_; }
 
   // Replaces the sequence, and starts from the longest part of it that this or another session's cache holds,
   // short of its last `outputs` tokens. Returns that part's length.
@@ -91,7 +93,8 @@ class Evaluator {
   bool is_long() const;
   void follow_length();
   void borrow_prefix(size_t most);
-  static Result<std::unique_ptr<Evaluator>> build(const Model& model, Fit chosen, Budget::Claim claim);
+  static Result<std::unique_ptr<Evaluator>> build(const Model& model, Fit chosen, Budget::Claim claim,
+                                                  Profiles::Match profile);
   // Prepares the cache for as many of the tokens as one pass can take.
   Batch begin_batch(std::span<const Token> tokens);
   // False if it gave up.
@@ -106,6 +109,7 @@ class Evaluator {
   std::unique_ptr<Backend> backend_;
   Mapping arena_;
   Sequence sequence_;
+  Pacer pacer_;
   Batch trial_;
   bool long_sequence_ = false, in_use_ = false;
 };

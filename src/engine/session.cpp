@@ -86,6 +86,12 @@ Result<FinishReason> Session::decode(const GenerateOptions& options, Matcher* ma
       return FinishReason::kCancelled;
     if (reader_.stopped() || (matcher && matcher->is_closed())) return FinishReason::kStop;
     if (result.generated_tokens == most) return FinishReason::kLength;
+    pacer().pause_after_token();
+    if (!pacer().proceed()) return FinishReason::kCancelled;
+    // Reasoning is not counted, or there would be no answer at all.
+    const size_t cap = pacer().step().max_tokens;
+    result.was_capped = cap > 0 && !matcher && result.generated_tokens - result.reasoning_tokens >= cap;
+    if (result.was_capped) return FinishReason::kLength;
     evaluator_->append(token);
   }
 }
@@ -109,6 +115,7 @@ Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOpt
   }
   Matcher* const matcher = loan.get();
   const Evaluator::Use use(*evaluator_);
+  const Pacer::Call call(pacer(), cancelled);
   GenerateResult result;
   LINNET_ASSIGN(result.cached_tokens, evaluator_->assign(prompt, options.max_tokens > 0));
   result.prompt_tokens = sequence().size();
@@ -117,6 +124,7 @@ Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOpt
 
   const Result<FinishReason> reason = decode(options, matcher, most, sink, cancelled, result);
   result.speculation = stepper_.finish();
+  result.pacing = pacer().account();
   if (!reason.ok()) {
     rewind(0);  // The cache may hold NaN.
     return reason.error();
@@ -145,6 +153,7 @@ Result<GenerateResult> Session::generate(const Prompt& prompt, const GenerateOpt
 Status Session::logits(std::span<const Token> tokens, size_t rows, float* out,
                        const std::atomic<bool>& cancelled) {
   const Evaluator::Use use(*evaluator_);
+  const Pacer::Call call(pacer(), cancelled);
   LINNET_TRY(evaluator_->assign({tokens}, rows));
   if (!evaluator_->advance(rows, {out}, cancelled))
     return fail(ErrorCode::kCancelled, "cancelled while evaluating");

@@ -50,6 +50,8 @@ struct GenerateResult {
   bool reasoning_was_cut = false;
   double prefill_seconds = 0, decode_seconds = 0;
   Stepper::Counts speculation;
+  Pacer::Account pacing;
+  bool was_capped = false;  // By the governor.
 };
 
 // A conversation with a model, for one caller at a time. Allocates nothing once it is made.
@@ -62,6 +64,8 @@ class Session {
   const Model& model() const { return *model_; }
   const Fit& fit() const { return evaluator_->fit(); }
   const Sequence& sequence() const { return evaluator_->sequence(); }
+
+  Pacer& pacer() const { return evaluator_->pacer(); }
 
   // As Sequence::rewind.
   void rewind(size_t count) { evaluator_->rewind(count); }

@@ -57,10 +57,16 @@ bool Stepper::open_pass(const Request& request) {
     rows_ = evaluator_.advance(1, logits, request.cancelled);
   } else {
     const size_t left = request.most - request.generated;
-    guesses_ = speculator_.draft(
-        {evaluator_.sequence(), {}, sampling_, answered(request), position(), request.cancelled},
-        std::min({evaluator_.fit().options.trial_rows() - 1, evaluator_.room(), left - 1}),
-        std::min(left, kShortAnswer + request.generated));
+    guesses_ =
+        speculator_.draft({evaluator_.sequence(),
+                           {},
+                           sampling_,
+                           answered(request),
+                           position(),
+                           request.cancelled,
+                           evaluator_.pacer().step().sheds},
+                          std::min({evaluator_.fit().options.trial_rows() - 1, evaluator_.room(), left - 1}),
+                          std::min(left, kShortAnswer + request.generated));
     const Stopwatch clock;
     rows_ = evaluator_.try_out(speculator_.trial(), logits, request.cancelled);
     trial_seconds_ = clock.seconds();

@@ -97,6 +97,7 @@ Json Container::describe(bool whole) const {
   if (const auto& quality = provenance().quality; quality && !quality->warning().empty())
     out["warning"] = quality->warning();
   out["file_bytes"] = mapping_.bytes().size();
+  out["identity"] = to_hex(identity());
   out["signer"] = to_hex(signer());
   out["format_version"] = kFormatVersion;
   out["kind"] = is_adapter() ? "adapter" : program_.plan.is_encoder() ? "embedding" : "language";

@@ -1,10 +1,6 @@
 #include "platform/cpu.h"
 
-#include <sched.h>
-
-#include <algorithm>
-#include <limits>
-#include <thread>
+#include <set>
 
 #include "platform/system_files.h"
 
@@ -17,22 +13,6 @@
 #endif
 
 namespace linnet {
-namespace {
-
-constexpr size_t kNoQuota = std::numeric_limits<size_t>::max();
-
-size_t quota_of_group(const Path& folder) {
-  // Version 2 has "QUOTA PERIOD" in one file; version 1 has a file for each.
-  std::string pair = read_or_empty(folder / "cpu.max");
-  if (pair.empty()) {
-    pair = read_or_empty(folder / "cpu.cfs_quota_us") + ' ' + read_or_empty(folder / "cpu.cfs_period_us");
-  }
-  const size_t quota = leading_count(pair);
-  const size_t period = leading_count(std::string_view(pair).substr(pair.find(' ') + 1));
-  return quota && period ? quota / period : kNoQuota;
-}
-
-}  // namespace
 
 CpuFeatures detect_cpu_features() {
   CpuFeatures features;
@@ -61,13 +41,23 @@ CpuFeatures detect_cpu_features() {
   return features;
 }
 
-size_t usable_cpus(const Path& root) {
-  size_t allowed = std::thread::hardware_concurrency();
-#ifdef __linux__
-  if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) allowed = CPU_COUNT(&set);
+std::string cpu_name(const Path& root) {
+#if defined(__aarch64__) && defined(__APPLE__)
+  std::array<char, 256> machine{};
+  size_t size = machine.size() - 1;
+  if (sysctlbyname("hw.product", machine.data(), &size, nullptr, 0) == 0) return machine.data();
 #endif
-  for (const Path& folder : cgroup_folders(root, "cpu")) allowed = std::min(allowed, quota_of_group(folder));
-  return std::max<size_t>(1, allowed);
+  const std::string info = read_or_empty(root / "proc/cpuinfo");
+  std::set<std::string> parts;  // Not counted, since cores come and go.
+  std::string_view maker;
+  for (std::string_view rest = info; !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    if (line.starts_with("CPU implementer")) maker = named_text(line, "CPU implementer");
+    if (line.starts_with("CPU part")) parts.insert(concat(maker, ':', named_text(line, "CPU part")));
+  }
+  std::string name(parts.empty() ? named_text(info, "model name") : "Arm");
+  for (const std::string& part : parts) name += ' ' + part;
+  return name.empty() ? "unknown CPU" : name;
 }
 
 }  // namespace linnet

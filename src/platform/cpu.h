@@ -16,8 +16,7 @@ struct CpuFeatures {
 
 CpuFeatures detect_cpu_features();
 
-// How many CPUs this process can keep busy: its affinity, cut to its cgroup's quota rounded down.
-// `root` stands for "/".
-size_t usable_cpus(const Path& root = "/");
+// The maker's name for it, or for Arm the codes of its cores. `root` stands for "/".
+std::string cpu_name(const Path& root);
 
 }  // namespace linnet

@@ -1,9 +1,11 @@
 #include "platform/memory.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "platform/system_files.h"
 
@@ -29,7 +31,7 @@ uint64_t room_in_group(const Path& folder) {
 
 uint64_t available_memory(const Path& root) {
   const auto kibibytes = named_count(read_or_empty(root / "proc/meminfo"), "MemAvailable");
-  uint64_t bytes = kibibytes ? *kibibytes * 1024 : sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
+  uint64_t bytes = kibibytes ? *kibibytes * 1024 : total_memory() / 2;
   for (const Path& folder : cgroup_folders(root, "memory")) bytes = std::min(bytes, room_in_group(folder));
   return bytes;
 }
@@ -45,6 +47,24 @@ uint64_t peak_resident_bytes() {
 #else
   return usage.ru_maxrss * uint64_t{1024};
 #endif
+}
+
+void forget_peak_resident_bytes() {
+  const File file(open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC), {});
+  if (file.descriptor() >= 0) std::ignore = write(file.descriptor(), "5", 1);
+}
+
+uint64_t total_memory() {
+  return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+}
+
+SwapUse swap_use(const Path& root) {
+  SwapUse use = {named_count(read_or_empty(root / "proc/self/status"), "VmSwap").value_or(0) * 1024, 0};
+  for (const Path& device : entries_named(root / "sys/block", "zram")) {
+    const std::string line = read_word(device / "mm_stat");
+    use.zram_bytes += leading_count(line.substr(std::min(line.find_first_not_of(' '), line.size())));
+  }
+  return use;
 }
 
 uint64_t resident_bytes() {

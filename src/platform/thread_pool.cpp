@@ -1,5 +1,6 @@
 #include "platform/thread_pool.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "platform/clock.h"
@@ -64,7 +65,8 @@ void ThreadPool::Gate::wake() {
   changed_.notify_all();
 }
 
-ThreadPool::ThreadPool(size_t threads) : threads_(threads), runs_(std::make_unique<Run[]>(threads)) {
+ThreadPool::ThreadPool(size_t threads)
+    : threads_(threads), runs_(std::make_unique<Run[]>(threads)), crew_{threads}, hired_(threads) {
   try {
     for (size_t thread = 1; thread < threads; ++thread)
       workers_.emplace_back([this, thread] { serve(thread); });
@@ -82,11 +84,29 @@ void ThreadPool::stop() {
   stopping_ = true;
   ++jobs_;
   for_work_.wake();
+  for_hire_.wake();
   for (std::thread& worker : workers_) worker.join();
 }
 
+void ThreadPool::set_crew(const Crew& crew) {
+  const Crew wanted = {std::clamp<size_t>(crew.threads, 1, threads_), crew.cpus};
+  if (const std::scoped_lock lock(crew_mutex_); crew_ == wanted) return;
+  const uint64_t ticket = next_ticket_++;
+  for_turn_.wait([&] { return serving_ == ticket; });
+  {
+    const std::scoped_lock lock(crew_mutex_);
+    crew_ = wanted;
+  }
+  ++crew_changes_;
+  hired_ = wanted.threads;
+  for_hire_.wake();
+  for_work_.wake();
+  ++serving_;
+  for_turn_.wake();
+}
+
 void ThreadPool::dispatch(size_t chunks, const void* work, Invoke invoke) {
-  if (threads_ == 1 || chunks <= 1) {
+  if (hired_ == 1 || chunks <= 1) {
     for (size_t chunk = 0; chunk < chunks; ++chunk) invoke(work, chunk, 0);
     return;
   }
@@ -95,8 +115,8 @@ void ThreadPool::dispatch(size_t chunks, const void* work, Invoke invoke) {
   work_ = work;
   invoke_ = invoke;
   unfinished_.store(chunks, std::memory_order_relaxed);
-  for (size_t thread = 0; thread < threads_; ++thread) {
-    const uint64_t first = chunks * thread / threads_, end = chunks * (thread + 1) / threads_;
+  for (size_t thread = 0, hired = hired_; thread < hired; ++thread) {
+    const uint64_t first = chunks * thread / hired, end = chunks * (thread + 1) / hired;
     runs_[thread].bounds.store(first | end << 32, std::memory_order_release);
   }
   ++jobs_;
@@ -109,8 +129,8 @@ void ThreadPool::dispatch(size_t chunks, const void* work, Invoke invoke) {
 
 void ThreadPool::drain(size_t thread) {
   size_t finished = 0;
-  for (size_t step = 0; step < threads_; ++step) {
-    while (const auto chunk = claim(runs_[(thread + step) % threads_].bounds, step == 0)) {
+  for (size_t step = 0, hired = hired_; step < hired && thread < hired; ++step) {
+    while (const auto chunk = claim(runs_[(thread + step) % hired].bounds, step == 0)) {
       invoke_(work_, *chunk, thread);
       ++finished;
     }
@@ -120,8 +140,17 @@ void ThreadPool::drain(size_t thread) {
 
 void ThreadPool::serve(size_t thread) {
   Stopwatch since_offer;
-  for (uint64_t seen = 0; !stopping_;) {
-    for_work_.wait([&] { return jobs_ != seen || stopping_; });
+  Affinity affinity;
+  for (uint64_t seen = 0, crew_seen = 0; !stopping_;) {
+    for_hire_.wait([&] { return thread < hired_ || stopping_; });
+    if (crew_seen != crew_changes_) {
+      crew_seen = crew_changes_;
+      std::unique_lock lock(crew_mutex_);
+      const CpuSet cpus = crew_.cpus;
+      lock.unlock();
+      affinity.keep_to(cpus);
+    }
+    for_work_.wait([&] { return jobs_ != seen || crew_seen != crew_changes_ || stopping_; });
     seen = jobs_;
     drain(thread);
     if (since_offer.seconds() > kOfferCoreSeconds) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "platform/affinity.h"
 
 namespace linnet {
 
@@ -24,6 +25,8 @@ class ThreadPool {
   ~ThreadPool();
 
   size_t threads() const { return threads_; }
+  // Who takes later jobs; at first, all. The other workers sleep. Callers see to their own affinity.
+  void set_crew(const Crew& crew);
 
   // Calls work(chunk, thread) for each chunk below `chunks`; thread is below threads(). It must not throw.
   // Allocates nothing. Callers on several threads take turns.
@@ -64,7 +67,12 @@ class ThreadPool {
   std::unique_ptr<Run[]> runs_;
   std::vector<std::thread> workers_;
   std::atomic<uint64_t> next_ticket_{0}, serving_{0};  // A mutex would let one busy caller starve another.
-  Gate for_turn_, for_work_, for_finish_;
+  Gate for_turn_, for_work_, for_finish_, for_hire_;
+
+  std::mutex crew_mutex_;
+  Crew crew_;
+  std::atomic<size_t> hired_;  // The crew's threads. It changes only between jobs.
+  std::atomic<uint64_t> crew_changes_{0};
 
   // A thread reads the job only while it holds a chunk, and the job cannot end until then.
   alignas(2 * kCacheLine) std::atomic<uint64_t> jobs_{0};

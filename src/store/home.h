@@ -12,6 +12,7 @@ namespace linnet {
 //   models/NAME.linnet   installed models
 //   sources/NAME/        downloads from the hub
 //   receipts/HASH        verification receipts
+//   profiles/            what tuning found
 //   keys/                see keys.h
 //
 // A name has letters, digits and ". _ - / : @". As in Ollama, case does not count and NAME:latest is NAME.
@@ -22,6 +23,7 @@ class Home {
   explicit Home(Path root) : root_(std::move(root)) {}
 
   const Path& root() const { return root_; }
+  Path profile_folder() const { return root_ / "profiles"; }
 
   // Where the model is, or would be, installed. The parent folder exists.
   Result<Path> model_path(std::string_view name) const;

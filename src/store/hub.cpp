@@ -66,9 +66,10 @@ class Repository {
                           .token = environment_variable("HF_TOKEN")};
     if (settings.endpoint.empty()) settings.endpoint = "https://huggingface.co";
     settings.token.erase(settings.token.find_last_not_of(" \r\n") + 1);
-    LINNET_ASSIGN(HttpClient client,
-                  within("HF_ENDPOINT or HF_TOKEN", HttpClient::create(std::move(settings))));
-    Repository repository(std::move(client), name, progress);
+    Result<HttpClient> client = HttpClient::create(std::move(settings));
+    if (!client.ok() && client.error().code == ErrorCode::kUnsupported) return client.error();
+    if (!client.ok()) return client.error().within("HF_ENDPOINT or HF_TOKEN");
+    Repository repository(*std::move(client), name, progress);
     LINNET_ASSIGN(const HttpReply reply, repository.ask(kConfig));
     if (!is_success(reply)) return repository.refusal(reply);
     repository.revision_ = reply.header("x-repo-commit");

@@ -69,6 +69,24 @@ TEST(ThreadPool, WakesEveryWorkerAndGivesEachItsOwnNumber) {
   EXPECT_EQ(threads, (std::vector<size_t>{0, 1, 2, 3}));
 }
 
+TEST(ThreadPool, UsesOnlyItsCrewWhileThatChanges) {
+  ThreadPool pool(4);
+  std::thread other([&] {
+    for (size_t job = 0; job < 2000; ++job) EXPECT_TRUE(runs_each_chunk_once(pool, job % 13));
+  });
+  for (size_t change = 0; change < 300; ++change) {
+    const size_t hired = change * 7 % 4 + 1;
+    pool.set_crew({hired});
+    std::atomic<size_t> arrived = 0;
+    pool.run(2 * hired, [&](size_t, size_t thread) {
+      EXPECT_LT(thread, hired);
+      ++arrived;
+      EXPECT_TRUE(eventually([&] { return arrived >= hired; }));
+    });
+  }
+  other.join();
+}
+
 TEST(ThreadPool, GoesToSleepWhenIdle) {
   ThreadPool pool(3);
   ASSERT_TRUE(runs_each_chunk_once(pool, 30));

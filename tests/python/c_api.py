@@ -71,7 +71,28 @@ Chat = struct(
     reasoning_tokens=c.c_uint32,
     tool_name=Text,
 )
-EngineOptions = struct(size=c.c_size_t, threads=c.c_uint32, kernels=c.c_char_p)
+OnHeat = c.CFUNCTYPE(None, c.c_void_p, c.c_int, c.c_int)
+EngineOptions = struct(
+    size=c.c_size_t,
+    threads=c.c_uint32,
+    kernels=c.c_char_p,
+    log=c.c_void_p * 2,
+    stream_weights=c.c_bool,
+    memory=c.c_uint64 * 2,
+    schedule=c.c_uint32 * 3,
+    profile_folder=c.c_char_p,
+    on_heat=OnHeat,
+    heat_user=c.c_void_p,
+    system_root=c.c_char_p,
+)
+Governor = struct(
+    size=c.c_size_t,
+    mode=c.c_uint32,
+    watches_rate=c.c_bool,
+    steps=c.c_uint32 * 12,
+    recovery_seconds=c.c_float,
+    smooth_headroom=c.c_float,
+)
 ModelOptions = struct(size=c.c_size_t, keys=c.c_void_p, key_count=c.c_size_t, trust_any_signer=c.c_bool)
 SessionOptions = struct(
     size=c.c_size_t,
@@ -181,8 +202,8 @@ class Linnet:
         call(self.compiler.linnet_compile, c.byref(options))
         return output
 
-    def engine(self, tier):
-        options = sized(EngineOptions, kernels=tier and tier.encode())
+    def engine(self, tier, **fields):
+        options = sized(EngineOptions, kernels=tier and tier.encode(), **fields)
         return create(self.runtime.linnet_engine_create, c.byref(options))
 
     def tiers(self):
@@ -193,7 +214,7 @@ class Linnet:
             return str(error).partition("it has ")[2].split(", ")
 
     def model(self, path, tier=None):
-        return Model(self, path, tier)
+        return Model(self, path, self.engine(tier))
 
     def open(self, path, tier=None, **options):
         return Session(self.model(path, tier), **options)
@@ -203,11 +224,10 @@ ANY_SIGNER = sized(ModelOptions, trust_any_signer=True)
 
 
 class Model:
-    """Closed when the last reference goes."""
+    """Takes over the engine. Closed when the last reference goes."""
 
-    def __init__(self, linnet, path, tier):
+    def __init__(self, linnet, path, engine):
         self.api, self.handle = linnet.runtime, None
-        engine = linnet.engine(tier)
         try:
             self.handle = create(self.api.linnet_model_open, engine, os.fsencode(path), c.byref(ANY_SIGNER))
         finally:

@@ -16,6 +16,7 @@ struct DraftRequest {
   size_t answered;  // How many of the sequence's last tokens are the answer.
   size_t position;  // Of the draw after the sequence.
   const std::atomic<bool>& cancelled;
+  bool only_if_free = false;  // No drafter may run a model.
 
   size_t guesses() const { return text.size() - sequence.size(); }
 };

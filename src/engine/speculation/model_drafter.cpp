@@ -95,6 +95,7 @@ size_t ModelDrafter::skipped(const DraftRequest& request) const {
 
 std::optional<size_t> ModelDrafter::follow(const DraftRequest& request, size_t skip) {
   Sequence::Dropped dropped = request.sequence.dropped();
+  if (skip == 0) return evaluator_->follow(request.text, request.guesses(), dropped);
   dropped.forgotten += skip;
   const auto gap = request.text.begin() + std::min(dropped.after, request.text.size());
   abridged_.assign(request.text.begin(), gap);
@@ -103,7 +104,7 @@ std::optional<size_t> ModelDrafter::follow(const DraftRequest& request, size_t s
 }
 
 std::optional<Drafter::Effort> ModelDrafter::effort(const DraftRequest& request) {
-  if (broken_ ||
+  if (broken_ || request.only_if_free ||
       std::cmp_greater_equal(std::ranges::max(request.text), evaluator_->model().plan().vocabulary()))
     return std::nullopt;
   const size_t skip = skipped(request), keep = request.sequence.dropped().after,

@@ -1,4 +1,4 @@
-#include "cli/bench_extras.h"
+#include "cli/bench/extras.h"
 
 #include <algorithm>
 #include <thread>
@@ -30,11 +30,6 @@ Result<double> time_start(const Home& home, linnet_engine* engine, const Path& p
 }
 
 }  // namespace
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
 
 Result<StartTimes> time_starts(const Home& home, linnet_engine* engine, const Path& path,
                                const RuntimeOptions& runtime) {

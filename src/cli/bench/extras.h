@@ -2,6 +2,7 @@
 
 // What `bench` measures besides the rates of prefill and decode.
 
+#include "base/statistics.h"
 #include "cli/models.h"
 
 namespace linnet::cli {
@@ -24,7 +25,5 @@ Result<std::string> logits_hash(const linnet_model* model, linnet_session* sessi
 
 // The context that all of these need.
 inline constexpr uint32_t kExtrasContext = 32;
-
-double median(std::vector<double> values);
 
 }  // namespace linnet::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "pacing/governor.h"
+#include "pacing/rate_watch.h"
+#include "platform/android_heat.h"
+#include "platform/clock.h"
+#include "platform/thermal_zones.h"
+
+namespace linnet {
+
+// An engine's sources of heat and its governor. Thread-safe, and allocates nothing once it is made. It has no
+// thread: those who work ask it.
+class Climate {
+ public:
+  // Hears each step up or down in turn, on the thread that found it, with no lock held.
+  using Listener = std::function<void(Heat from, Heat to)>;
+
+  Climate(const Path& root, Listener listener);
+
+  void configure(const GovernorSettings& settings, bool watches_rate);
+  // From the host. It stands until the next.
+  void report(const HeatReading& reading);
+  // Of a pass that had the threads to itself, as RateWatch takes it.
+  void observe_pass(uint64_t kind, double seconds);
+
+  Restraint restraint();
+  // From all the sources, afresh.
+  HeatReading reading();
+  size_t zone_count() const { return zones_.size(); }
+
+ private:
+  HeatReading read(double now, double most_age);
+
+  const Listener listener_;
+  const ThermalZones zones_;
+  const Stopwatch clock_;
+  std::mutex mutex_;
+  AndroidHeat android_{AndroidHeat::of_this_system()};
+  HeatReading reported_, sensed_;
+  std::optional<double> sensed_at_;
+  RateWatch rate_;
+  bool watches_rate_ = false;
+  Governor governor_;
+  Heat heat_ = Heat::kNominal;
+};
+
+}  // namespace linnet

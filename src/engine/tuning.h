@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/progress.h"
+#include "engine/fit.h"
+#include "engine/model.h"
+
+namespace linnet {
+
+struct TuningOutcome {
+  Tuning tuning;
+  Profile profile;  // The engine has kept it, unless the tuning was inconclusive.
+  double seconds = 0;
+};
+
+// Finds the schedule for sessions with these options, in about `seconds`. Progress is in milliseconds.
+Result<TuningOutcome> tune_model(const std::shared_ptr<const Model>& model, SessionOptions options,
+                                 double seconds, const ProgressCallback& progress);
+
+}  // namespace linnet
