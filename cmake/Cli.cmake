@@ -1,10 +1,19 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
 pkg_check_modules(edit REQUIRED IMPORTED_TARGET libedit)
 
-linnet_layer(cli USES api compiler store
-  LINKS CLI11::CLI11 $<IF:$<BOOL:${LINNET_STATIC_PROGRAM}>,fmt::fmt-header-only,fmt::fmt>
-  PkgConfig::edit PkgConfig::utf8proc
+linnet_layer(host USES store)
+linnet_layer(server USES host LINKS Boost::headers $<IF:$<BOOL:${LINNET_STATIC_PROGRAM}>,fmt::fmt-header-only,fmt::fmt>)
+foreach(file index.html page.css page.js markdown.js)
+  linnet_embed_text(linnet_server src/server/page/${file})
+endforeach()
+# Nearly all of its files need the JSON library, which is slow to compile, and none is where the time goes.
+set_target_properties(linnet_server PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+target_compile_options(linnet_server PRIVATE $<$<CONFIG:Release>:-O1> $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+set_source_files_properties("${PROJECT_SOURCE_DIR}/src/server/connection.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+linnet_layer(cli USES server
+  LINKS CLI11::CLI11 PkgConfig::edit PkgConfig::utf8proc
   EXCLUDE main.cpp)
 # Optimising CLI11 would add much to the build, and save little of one parse.
 set_source_files_properties("${PROJECT_SOURCE_DIR}/src/cli/arguments.cpp" PROPERTIES COMPILE_OPTIONS -O0
@@ -18,5 +27,6 @@ if(LINNET_STATIC_PROGRAM)
   target_link_directories(linnet_program PRIVATE ${edit_LIBRARY_DIRS})
   target_link_libraries(linnet_program PRIVATE -static -s ${edit_STATIC_LIBRARIES})
   # They are not where the time goes, and joined files build in half of it.
-  set_target_properties(linnet_compiler linnet_store linnet_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  set_target_properties(linnet_compiler linnet_store linnet_host linnet_cli
+    PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 endif()

@@ -1,11 +1,16 @@
 #!/usr/bin/env bash
 # Usage: packages.sh GROUP...
-# Installs the system packages that the groups (build, test, lint, arm) need, and that are missing.
+# Installs the system packages that the groups (build, test, browser, lint, arm) need, and that are missing.
 source "$(dirname "$0")/common.sh"
 
 # Release 19 of a clang tool if apt offers it, and else the default release.
 clang_tool() {
   if have "$1-19" || apt-cache show "$1-19" >/dev/null 2>&1; then echo "$1-19"; else echo "$1"; fi
+}
+
+# Debian 12's default Boost is too old, and it has a newer one beside it.
+boost_headers() {
+  if apt-cache show libboost1.81-dev >/dev/null 2>&1; then echo libboost1.81-dev; else echo libboost-dev; fi
 }
 
 list_packages() {
@@ -14,12 +19,17 @@ list_packages() {
     case "$group" in
       build)
         debian+=(g++ cmake ninja-build pkg-config ca-certificates nlohmann-json3-dev libsodium-dev
-          libutf8proc-dev libpcre2-dev libcurl4-openssl-dev libssl-dev libcli11-dev libfmt-dev libedit-dev)
-        homebrew+=(cmake ninja pkgconf nlohmann-json libsodium utf8proc pcre2 curl openssl cli11 fmt libedit)
+          libutf8proc-dev libpcre2-dev libcurl4-openssl-dev libssl-dev libcli11-dev libfmt-dev libedit-dev
+          "$(boost_headers)")
+        homebrew+=(cmake ninja pkgconf nlohmann-json libsodium utf8proc pcre2 curl openssl cli11 fmt libedit boost)
         ;;
       test)
         debian+=(libgtest-dev libgmock-dev libbenchmark-dev python3 python3-venv)
         homebrew+=(googletest google-benchmark python)
+        ;;
+      browser)
+        debian+=(chromium)
+        homebrew+=(chromium)
         ;;
       lint)
         debian+=("$(clang_tool clang-format)" "$(clang_tool clang-tidy)" python3 python3-venv)
@@ -63,7 +73,7 @@ if [[ $EUID -ne 0 ]]; then
 fi
 say "Installing missing packages: ${missing[*]}"
 "${apt[@]}" update >&2 || say "The package lists could not all be updated; trying with those at hand"
-list_packages "$@" # Only now does apt know which clang tools it has.
+list_packages "$@" # Only now does apt know which versions it has.
 missing=($(missing_packages))
 [[ ${#missing[@]} -gt 0 ]] || exit 0
 "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 </dev/null ||

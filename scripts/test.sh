@@ -2,7 +2,7 @@
 # Builds everything, then runs the C++ tests and the Python ones.
 source "$(dirname "$0")/common.sh"
 
-scripts/packages.sh build test
+scripts/packages.sh build test browser
 
 # One mostly waits for the network and the other needs the CPU, so they run together. If the first fails, the
 # second call tries again and reports.

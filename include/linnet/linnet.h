@@ -61,7 +61,8 @@ typedef struct linnet_tuning linnet_tuning;
 
 LINNET_API const char* linnet_version(void);
 
-/* ---- Engine. Any thread may use it. Its sessions may run at once, and share its threads. ---- */
+/* ---- Engine. Any thread may use it. Its sessions may run at once, and share its threads. Those of one model
+ * that decode at the same time share each pass over the weights, and answer as they would alone. ---- */
 
 typedef enum linnet_log_level { LINNET_LOG_INFO = 0, LINNET_LOG_WARNING = 1 } linnet_log_level;
 
@@ -115,6 +116,10 @@ LINNET_API const char* linnet_engine_kernels(const linnet_engine* engine);
 /* The device, its CPUs and sensors, the usual threads and this build, as a JSON object. It is made at the
  * first call, and lives as long as the handle. */
 LINNET_API linnet_text linnet_engine_describe(const linnet_engine* engine);
+
+/* The budget, and how much of it is spoken for. */
+LINNET_API uint64_t linnet_engine_budget(const linnet_engine* engine);
+LINNET_API uint64_t linnet_engine_budget_used(const linnet_engine* engine);
 
 typedef enum linnet_memory_pressure {
   LINNET_PRESSURE_MODERATE = 0, /* Mapped weights, working memory, and what is kept only for reuse. */

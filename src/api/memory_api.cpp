@@ -81,6 +81,14 @@ linnet_status linnet_fit_descriptor(linnet_engine* engine, int descriptor, uint6
                  [&] { return fit_file(engine, File::borrow(descriptor), offset, length, options, use); });
 }
 
+uint64_t linnet_engine_budget(const linnet_engine* engine) {
+  return engine ? engine->engine->budget().limit() : 0;
+}
+
+uint64_t linnet_engine_budget_used(const linnet_engine* engine) {
+  return engine ? engine->engine->budget().used() : 0;
+}
+
 void linnet_engine_release_memory(linnet_engine* engine, linnet_memory_pressure pressure) {
   if (!engine) return;
   release_memory(*engine->engine, pressure == LINNET_PRESSURE_MODERATE ? MemoryPressure::kModerate

@@ -16,13 +16,21 @@ struct Batch {
   float* arena = nullptr;          // Plan::arena_floats_per_token() floats for each token.
   // An encoder's batch is whole texts, end to end. This is the row after each.
   std::span<const uint32_t> text_ends;
-  bool is_trial = false;  // All but its first token are guesses, which take_back() may undo.
+  bool is_trial = false;                   // All but its first token are guesses, which take_back() may undo.
+  size_t rows_before = 0, rows_after = 0;  // Of other sequences, in the same arena.
 
   size_t rows() const { return tokens.size(); }
   size_t text_start(size_t text) const { return text > 0 ? text_ends[text - 1] : 0; }
   float* row(const Buffer& buffer, size_t index) const {
-    return arena + buffer.offset * rows() + index * buffer.stride();
+    return arena + buffer.offset * (rows_before + rows() + rows_after) +
+           (rows_before + index) * buffer.stride();
   }
+};
+
+// Where a pass writes: [outputs][vocabulary]. After the screen they are rough, until some are refined.
+struct Logits {
+  float* values = nullptr;
+  bool screened = false;
 };
 
 // Runs segments of one program, for one caller at a time, and allocates nothing while it does.
@@ -41,6 +49,11 @@ class Backend {
   // gives.
   virtual void screen_logits(const Batch& batch, float* out) = 0;
   virtual void refine_logits(size_t output, std::span<const Token> tokens, float* logits) = 0;
+
+  void write_logits(const Batch& batch, Logits out) {
+    if (out.screened) return screen_logits(batch, out.values);
+    logits(batch, batch.rows() - batch.outputs, batch.outputs, out.values);
+  }
 
   // Leaves the recurrent state as if the last trial had been only `kept`, which is its start.
   virtual void take_back(const Batch& kept) = 0;

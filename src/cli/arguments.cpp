@@ -10,7 +10,8 @@ namespace {
 constexpr uint32_t kMaxCount = 1u << 24;
 constexpr const char* kModelHelp = "A .linnet file or an installed name";
 constexpr const char* kModelOrSourceHelp =
-    "A .linnet file, an installed name, or a folder, GGUF file or Hugging Face name to install first";
+    "A .linnet file, an installed name, or a folder, GGUF file, short name or Hugging Face name to install "
+    "first";
 constexpr const char* kContextHelp = "Tokens kept (0: the most that fit, up to the model's own and 4096)";
 constexpr const char* kKeyFileHelp = "Sign with this secret key, not with your own";
 
@@ -103,7 +104,7 @@ void declare_context(Arguments& add, RuntimeOptions& options, const char* help) 
              "When the context is full: stop (default), or drop the oldest text");
 }
 
-void declare_sampling(Arguments& add, SamplingOptions& options) {
+void declare_sampling(Arguments& add, Sampling& options) {
   add.number("--max-tokens", options.max_tokens, "The longest answer (-1: no limit)", -1);
   add.value("--stop", "TEXT", "End the answer before this text; may be repeated",
             [&options](std::string text) { options.stops.push_back(std::move(text)); });
@@ -208,7 +209,9 @@ void declare(Arguments& add, ShowOptions& options) {
   add.positional("MODEL", options.model, kModelHelp);
   add.flag("--plan", options.plan, "List the operations and their buffers");
   add.flag("--tensors", options.tensors, "List the tensors");
-  add.json(options.json);
+  CLI::Option* modelfile =
+      add.flag("--modelfile", options.modelfile, "Print only an installed model's Modelfile");
+  add.json(options.json)->excludes(modelfile);
 }
 
 void declare(Arguments& add, VerifyOptions& options) {
@@ -356,6 +359,72 @@ void declare(Arguments& add, DoctorOptions& options) {
   add.json(options.json);
 }
 
+void declare(Arguments& add, PullCommandOptions& options) {
+  add.positional("NAME", options.name,
+                 "Such as smollm2:360m, owner/model@revision, owner/model-GGUF:Q4_K_M, or the address of a "
+                 ".linnet file");
+  add.word("--weights", "TYPE", options.weights, "As for compile");
+  add.flag("--keep-source", options.keeps_source, "Keep the downloaded files, to compile them again");
+  add.threads(options.threads);
+}
+
+void declare(Arguments& add, ListOptions& options) {
+  add.app().alias("ls");
+  add.json(options.json);
+}
+
+void declare(Arguments& add, CopyOptions& options) {
+  add.positional("MODEL", options.from, "An installed name");
+  add.positional("NAME", options.to, "Another name for it");
+}
+
+void declare(Arguments& add, RemoveOptions& options) {
+  add.app()
+      .add_option("NAME", options.names, "Installed names, or those of pulls that did not finish")
+      ->required();
+}
+
+void declare(Arguments& add, CreateOptions& options) {
+  add.positional("NAME", options.name, "The new model's name");
+  add.word("-f,--file", "FILE", options.file, "Its Modelfile (default: Modelfile)");
+}
+
+void declare_address(Arguments& add, AddressOptions& options) {
+  add.word("--host", "ADDRESS", options.host, "The server's IP address (default: LINNET_HOST, or 127.0.0.1)");
+  add.number("--port", options.port, "Its port (default: 11434, as Ollama's)");
+  add.word("--api-key", "KEY", options.api_key,
+           "What clients must send; needed beyond loopback (default: LINNET_API_KEY)");
+}
+
+void declare(Arguments& add, PsOptions& options) {
+  declare_address(add, options.address);
+  add.json(options.json);
+}
+
+void declare(Arguments& add, ServeOptions& options) {
+  declare_address(add, options.address);
+  add.value("--allow-host", "NAME", "A name by which clients may reach it; may be repeated",
+            [&options](std::string text) { options.allowed_hosts.push_back(std::move(text)); });
+  add.value("--allow-origin", "ORIGIN", "A web page's origin that may use it; may be repeated",
+            [&options](std::string text) { options.allowed_origins.push_back(std::move(text)); });
+  add.number("--parallel", options.parallel, "Requests that are answered at once (default: 4)", 1, 8);
+  add.number("--queue", options.queue, "Requests that may wait; more get a 503 (default: 64)", 0, 100);
+  add.word("--keep-alive", "TIME", options.keep_alive,
+           "How long an idle model stays loaded (default: 5m; -1: for good)");
+  add.number("--idle-timeout", options.idle_seconds,
+             "Seconds that a client may take to send, or stall (default: 30)", 0.1, 3600);
+  add.flag("--lenient", options.is_lenient,
+           "Go without what a schema or a tool cannot enforce, with a warning");
+  add.number("--context", options.runtime.context, kContextHelp, 0, kMaxCount);
+  declare_budget(add, options.runtime);
+  declare_runtime(add, options.runtime);
+  options.runtime.speculation = LINNET_SPECULATE_AUTO;
+  add.choice("--speculate", {"auto", "off"}, options.runtime.speculation,
+             "Whether a lone request guesses tokens ahead (default: auto)");
+  declare_schedule(add, options.runtime);
+  declare_governor(add, options.runtime);
+}
+
 template <typename Options>
 void add_command(CLI::App& app, std::optional<Command>& chosen, const char* name, const char* help) {
   const auto options = std::make_shared<Options>();
@@ -375,6 +444,14 @@ Result<Command> parse_arguments(int count, const char* const* arguments) {
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", concat("linnet ", linnet_version()), "Print the version");
   add_command<RunOptions>(app, chosen, "run", "Chat with a model, or answer one prompt");
+  add_command<ServeOptions>(app, chosen, "serve",
+                            "Answer Ollama's and OpenAI's clients, and show a chat page");
+  add_command<PullCommandOptions>(app, chosen, "pull", "Install a model, or update it");
+  add_command<ListOptions>(app, chosen, "list", "List the installed models");
+  add_command<PsOptions>(app, chosen, "ps", "List the models that a server has loaded");
+  add_command<CreateOptions>(app, chosen, "create", "Install a model as a Modelfile describes it");
+  add_command<CopyOptions>(app, chosen, "cp", "Give an installed model another name too");
+  add_command<RemoveOptions>(app, chosen, "rm", "Remove installed models");
   add_command<CompileCommandOptions>(app, chosen, "compile", "Turn a model into a signed .linnet file");
   add_command<ShowOptions>(app, chosen, "show", "Describe a model");
   add_command<VerifyOptions>(app, chosen, "verify", "Check a model's every byte, and its signer");
@@ -392,7 +469,7 @@ Result<Command> parse_arguments(int count, const char* const* arguments) {
                            "Find the best threads for a model on this device, and keep them");
   add_command<DoctorOptions>(app, chosen, "doctor", "Describe this device, and say which models suit it");
   app.footer(
-      "To begin: linnet run HuggingFaceTB/SmolLM2-360M-Instruct\n"
+      "To begin: linnet run smollm2:360m\n"
       "For a command's flags: linnet COMMAND --help");
 
   try {

@@ -23,5 +23,14 @@ Status execute(const BenchSpeculationOptions& options);
 Status execute(const FitOptions& options);
 Status execute(const TuneOptions& options);
 Status execute(const DoctorOptions& options);
+Status execute(const CreateOptions& options);
+// In store.cpp.
+Status execute(const PullCommandOptions& options);
+Status execute(const ListOptions& options);
+Status execute(const CopyOptions& options);
+Status execute(const RemoveOptions& options);
+// In serve.cpp.
+Status execute(const ServeOptions& options);
+Status execute(const PsOptions& options);
 
 }  // namespace linnet::cli

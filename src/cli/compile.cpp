@@ -1,30 +1,9 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/models.h"
-#include "cli/progress_display.h"
 #include "cli/sources.h"
-#include "compiler/compile_adapter.h"
-#include "store/hub.h"
-#include "store/system.h"
 
 namespace linnet::cli {
-namespace {
-
-// From the hub, it needs only config.json.
-Status compile_adapter_for(const Home& home, const std::string& source, CompileOptions options,
-                           const SigningKey& key) {
-  const ProgressDisplay display;
-  options.progress = display.callback();
-  options.source = source;
-  if (is_present(source) || !is_hub_name(source)) return compile_adapter(options, key);
-  options.hub_name = source.substr(0, source.find('@'));
-  return with_hub_config(home, source, options.progress, [&](const Path& config) {
-    options.source = config.parent_path();
-    return compile_adapter(options, key);
-  });
-}
-
-}  // namespace
 
 Status execute(const CompileCommandOptions& options) {
   LINNET_ASSIGN(const Home home, Home::locate());

@@ -5,12 +5,16 @@
 
 namespace linnet::cli {
 
-Result<Conversation> Conversation::open(const RunOptions& options, linnet_session* session) {
+Result<Conversation> Conversation::open(const RunOptions& options, const Recipe& recipe,
+                                        linnet_session* session) {
   Conversation conversation(options, session);
   if (!options.session.empty() && is_present(options.session)) {
     linnet_text note = {};
     LINNET_TRY(call(linnet_session_restore, session, options.session.c_str(), &note));
     LINNET_TRY(within(options.session, conversation.read_note(as_view(note))));
+  } else {
+    if (!recipe.system.empty()) conversation.system_ = recipe.system;
+    LINNET_ASSIGN(conversation.turns_, messages_from_text(recipe.messages));
   }
   if (options.system) conversation.system_ = options.system;
   return conversation;

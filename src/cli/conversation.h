@@ -1,14 +1,16 @@
 #pragma once
 
 #include "cli/generator.h"
+#include "store/catalog.h"
 
 namespace linnet::cli {
 
 // The messages of `run` so far. With --session they are kept in that file, as its note, beside the cache.
 class Conversation {
  public:
-  // Restores the session if the file exists. It borrows what it is given.
-  static Result<Conversation> open(const RunOptions& options, linnet_session* session);
+  // Restores the session if the file exists, and otherwise starts as the recipe says. It borrows what it is
+  // given.
+  static Result<Conversation> open(const RunOptions& options, const Recipe& recipe, linnet_session* session);
 
   std::vector<Message> followed_by(const std::vector<Message>& more) const;
   // Those of the last answer, which await their results.

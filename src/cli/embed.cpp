@@ -42,9 +42,9 @@ Status execute(const EmbedCommandOptions& options) {
     return fail(ErrorCode::kInvalidArgument, "standard input is empty: pipe in texts, one a line");
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const EngineHandle engine, create_engine(options.runtime));
-  LINNET_ASSIGN(const Path path, find_or_install_model(home, engine.get(), options.model,
-                                                       {.threads = options.runtime.threads}));
-  LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));
+  LINNET_ASSIGN(const Installed found, find_or_install_model(home, engine.get(), options.model,
+                                                             {.threads = options.runtime.threads}));
+  LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), found.model));
 
   const size_t size = linnet_model_embedding_size(model.get());
   const linnet_embed_options settings = {.size = sizeof settings, .truncate = !options.refuses_long_texts};

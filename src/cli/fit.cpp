@@ -5,17 +5,15 @@
 #include "cli/console.h"
 #include "cli/models.h"
 #include "cli/sources.h"
-#include "compiler/gguf/model.h"
 #include "platform/bandwidth.h"
-#include "store/system.h"
 
 namespace linnet::cli {
 namespace {
 
 std::optional<Path> compiled_model(const Home& home, const std::string& name) {
   if (means_model_file(name)) return name.ends_with(".json") ? std::nullopt : std::optional<Path>(name);
-  return is_present(Path(name) / "config.json") || is_gguf_source(name) ? std::nullopt
-                                                                        : installed_model(home, name);
+  const Result<Installed> model = require_installed(home, name);
+  return model.ok() && !means_local_source(name) ? std::optional(model->model) : std::nullopt;
 }
 
 Status print_fit(const linnet_memory_use& use, double bandwidth, bool estimated, bool json) {

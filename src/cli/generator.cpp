@@ -15,29 +15,6 @@
 namespace linnet::cli {
 namespace {
 
-// Everything but the stop strings and the callback. It points into `given`.
-linnet_generate_options settings_for(const linnet_model* model, const SamplingOptions& given) {
-  linnet_generate_options settings = {.size = sizeof settings};
-  linnet_generate_defaults(model, &settings);
-  const auto apply = [](auto& setting, const auto& flag) { setting = flag.value_or(setting); };
-  apply(settings.max_tokens, given.max_tokens);
-  apply(settings.temperature, given.temperature);
-  apply(settings.top_k, given.top_k);
-  apply(settings.top_p, given.top_p);
-  apply(settings.min_p, given.min_p);
-  apply(settings.repeat_penalty, given.repeat_penalty);
-  apply(settings.repeat_last_n, given.repeat_last_n);
-  apply(settings.frequency_penalty, given.frequency_penalty);
-  apply(settings.presence_penalty, given.presence_penalty);
-  apply(settings.seed, given.seed);
-  apply(settings.top_logprobs, given.logprobs);
-  settings.has_seed = given.seed.has_value();
-  settings.logprobs = given.logprobs.has_value();
-  settings.logit_bias = given.logit_bias.data();
-  settings.logit_bias_count = given.logit_bias.size();
-  return settings;
-}
-
 struct Receiver {
   bool streams, keeps_logprobs;
   bool to_terminal = isatty(STDOUT_FILENO), shows_reasoning = false;
@@ -63,8 +40,7 @@ struct Receiver {
     show(as_view(chunk.text));
     if (const linnet_tool_call* made = chunk.tool_call) {
       const bool is_first_line = answer.text.empty() && answer.calls.empty();
-      answer.calls.push_back({std::string(as_view(made->id)), std::string(as_view(made->name)),
-                              std::string(as_view(made->arguments))});
+      answer.calls.push_back(call_of(*made));
       show(concat(is_first_line ? "" : "\n", dump_json(json_of(answer.calls.back()))));
     }
     return output.ok() && !interrupted();
@@ -85,11 +61,8 @@ struct Receiver {
 
 Result<Answer> Generator::answer(const std::vector<Message>& conversation) const {
   const InterruptScope interrupts(session_);
-  linnet_generate_options settings = settings_for(model_, options_.sampling);
-  std::vector<linnet_text> stops(options_.sampling.stops.size());
-  std::ranges::transform(options_.sampling.stops, stops.begin(), as_text);
-  settings.stops = stops.data();
-  settings.stop_count = stops.size();
+  std::vector<linnet_text> stops;
+  linnet_generate_options settings = settings_for(model_, options_.sampling, stops);
   settings.keep_tokens = options_.keep;
   settings.grammar = grammar_;
   Receiver receiver = {.streams = !options_.json, .keeps_logprobs = settings.logprobs};

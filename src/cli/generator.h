@@ -1,6 +1,7 @@
 #pragma once
 
-#include "cli/message.h"
+#include "cli/runtime.h"
+#include "host/message.h"
 
 namespace linnet::cli {
 

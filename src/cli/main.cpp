@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/interrupt.h"
+#include "cli/models.h"
 
 namespace linnet::cli {
 namespace {
@@ -15,9 +16,18 @@ Status execute(const PrintOptions& options) {
   return print(options.text);
 }
 
+// A name that was created with an adapter means the model with it.
+template <typename Options>
+Status execute_with_adapter(Options& options) {
+  if constexpr (requires { options.model, options.runtime; }) {
+    if (options.runtime.lora.empty()) options.runtime.lora = adapter_of(options.model);
+  }
+  return execute(options);
+}
+
 Status parse_and_execute(int count, const char* const* arguments) try {
-  LINNET_ASSIGN(const Command command, parse_arguments(count, arguments));
-  return std::visit([](const auto& options) { return execute(options); }, command);
+  LINNET_ASSIGN(Command command, parse_arguments(count, arguments));
+  return std::visit([](auto& options) { return execute_with_adapter(options); }, command);
 } catch (const std::bad_alloc&) {
   return fail(ErrorCode::kOutOfMemory, "out of memory");
 } catch (const std::exception& problem) {

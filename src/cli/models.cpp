@@ -1,58 +1,9 @@
 #include "cli/models.h"
 
-#include <algorithm>
-
 #include "compiler/gguf/model.h"
-#include "platform/topology.h"
 #include "store/keys.h"
-#include "store/system.h"
 
 namespace linnet::cli {
-namespace {
-
-Result<std::vector<PublicKey>> trusted_signers(const Home& home) {
-  LINNET_ASSIGN(const auto trusted, trusted_keys(home));
-  std::vector<PublicKey> signers(trusted.size());
-  std::ranges::transform(trusted, signers.begin(), &TrustedKey::key);
-  return signers;
-}
-
-// The library wants at least one key named. Nobody can sign as the key of zeros.
-Result<std::vector<linnet_public_key>> keys_for_library(const Home& home) {
-  LINNET_ASSIGN(const auto signers, trusted_signers(home));
-  std::vector<linnet_public_key> keys(std::max<size_t>(signers.size(), 1));
-  for (size_t i = 0; i < signers.size(); ++i) keys[i] = std::bit_cast<linnet_public_key>(signers[i]);
-  return keys;
-}
-
-std::optional<Digest> stored_receipt(const Home& home, const Path& path) {
-  const auto bytes = home.load_receipt(path);
-  if (!bytes || bytes->size() != sizeof(Digest)) return std::nullopt;
-  return load<Digest>(bytes->data());
-}
-
-Result<PublicKey> signer_of(const Path& path) {
-  LINNET_ASSIGN(const File file, File::open(path));
-  LINNET_ASSIGN(const File::Identity identity, file.identity());
-  LINNET_ASSIGN(const Mapping mapping, Mapping::of_file(file, 0, identity.size));
-  LINNET_ASSIGN(const Envelope envelope, open_envelope(mapping.bytes()));
-  return envelope.signer;
-}
-
-Error with_advice(Error error, const Path& path) {
-  if (error.code != ErrorCode::kUntrusted) return error;
-  if (const Result<PublicKey> signer = signer_of(path); signer.ok()) {
-    error.message += '\n' + trust_advice(*signer);
-  }
-  return error;
-}
-
-}  // namespace
-
-bool is_folder(const Path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
-}
 
 bool is_local_source(const Path& path) {
   return is_folder(path) || (is_present(path) && is_gguf_source(path));
@@ -62,15 +13,15 @@ bool means_model_file(const std::string& name) {
   return !is_folder(name) && !is_gguf_source(name) && (is_present(name) || name.ends_with(".linnet"));
 }
 
-std::optional<Path> installed_model(const Home& home, std::string_view name) {
-  const Result<Path> path = home.model_path(name);
-  if (!path.ok() || !is_present(*path)) return std::nullopt;
-  return *path;
+bool means_local_source(const std::string& name) {
+  const bool is_on_hub = name.starts_with("hf.co/") || name.starts_with("huggingface.co/");
+  return is_present(Path(name) / "config.json") || (is_gguf_source(name) && !is_on_hub);
 }
 
-Result<Path> find_model(const Home& home, const std::string& name) {
-  if (means_model_file(name)) return Path(name);
-  if (const auto path = installed_model(home, name)) return *path;
+Result<Installed> resolve_model(const Home& home, const std::string& name) {
+  if (means_model_file(name)) return Installed{.model = name};
+  LINNET_ASSIGN(std::optional<Installed> model, find_installed(home, name));
+  if (model) return *std::move(model);
   if (is_local_source(name)) {
     return fail(ErrorCode::kInvalidArgument, name, is_folder(name) ? " is a folder" : " is a GGUF file",
                 ", not a compiled model; `linnet compile` makes one from it");
@@ -78,23 +29,15 @@ Result<Path> find_model(const Home& home, const std::string& name) {
   return fail(ErrorCode::kNotFound, "there is no file or installed model named \"", name, '"');
 }
 
-Result<ModelHandle> open_model(const Home& home, linnet_engine* engine, const Path& path) {
-  LINNET_ASSIGN(const auto keys, keys_for_library(home));
-  const std::optional<Digest> stored = stored_receipt(home, path);
-  auto receipt = std::bit_cast<linnet_receipt>(stored.value_or(Digest{}));
-  const linnet_model_options options = {.size = sizeof options,
-                                        .trusted_keys = keys.data(),
-                                        .trusted_key_count = keys.size(),
-                                        .receipt = stored ? &receipt : nullptr};
+Result<Path> find_model(const Home& home, const std::string& name) {
+  LINNET_ASSIGN(const Installed found, resolve_model(home, name));
+  return found.model;
+}
 
-  linnet_model* opened = nullptr;
-  const Status status = call(linnet_model_open, engine, path.c_str(), &options, &opened);
-  if (!status.ok()) return with_advice(status.error(), path);
-  ModelHandle model(opened);
-  if (linnet_model_receipt(opened, &receipt) && std::bit_cast<Digest>(receipt) != stored) {
-    home.save_receipt(path, receipt.bytes);
-  }
-  return model;
+Path adapter_of(const std::string& name) {
+  const Result<Home> home = Home::locate();
+  const Result<Installed> model = home.ok() ? resolve_model(*home, name) : home.error();
+  return model.ok() ? model->adapter : Path();
 }
 
 Result<ModelHandle> open_draft(const Home& home, linnet_engine* engine, RuntimeOptions& options) {
@@ -103,51 +46,6 @@ Result<ModelHandle> open_draft(const Home& home, linnet_engine* engine, RuntimeO
   LINNET_ASSIGN(ModelHandle draft, within("--draft", open_model(home, engine, path)));
   options.draft_model = draft.get();
   return draft;
-}
-
-Result<AdapterHandle> open_adapter(linnet_model* model, const Path& path) {
-  if (path.empty()) return AdapterHandle();
-  if (is_folder(path)) {
-    return fail(ErrorCode::kInvalidArgument, path.string(),
-                " is a folder; compile it first: linnet compile SOURCE --lora ", path.string(),
-                " --adapter-only -o FILE");
-  }
-  LINNET_ASSIGN(const Home home, Home::locate());
-  LINNET_ASSIGN(const auto keys, keys_for_library(home));
-  const linnet_model_options options = {
-      .size = sizeof options, .trusted_keys = keys.data(), .trusted_key_count = keys.size()};
-  linnet_adapter* adapter = nullptr;
-  const Status status = call(linnet_adapter_open, model, path.c_str(), &options, &adapter);
-  if (!status.ok()) return with_advice(status.error(), path);
-  return AdapterHandle(adapter);
-}
-
-Result<Container> open_container(const Home& home, const Path& path, Check check) {
-  const std::optional<Digest> stored = stored_receipt(home, path);
-  Trust trust = {.any_signer = check != Check::kHashedTrusted};
-  if (check == Check::kIntact) trust.receipt = stored;
-  if (!trust.any_signer) {
-    LINNET_ASSIGN(trust.signers, trusted_signers(home));
-  }
-  ThreadPool pool(usable_cpus());
-  Result<Container> container = Container::open(path, trust, pool);
-  if (!container.ok()) {
-    // Failing storage changes bytes and not times, so the receipt would go on vouching for the file.
-    if (container.error().code == ErrorCode::kDamaged) home.remove_receipt(path);
-    return with_advice(container.error(), path);
-  }
-  if (const auto& receipt = container->receipt(); receipt && receipt != stored)
-    home.save_receipt(path, *receipt);
-  return container;
-}
-
-Result<bool> is_trusted(const Home& home, const PublicKey& key) {
-  LINNET_ASSIGN(const auto signers, trusted_signers(home));
-  return std::ranges::find(signers, key) != signers.end();
-}
-
-std::string trust_advice(const PublicKey& key) {
-  return concat("If you know whose key that is, run: linnet keys trust ", to_hex(key));
 }
 
 Result<SigningKey> signing_key(const Home& home, const std::string& file) {

@@ -8,9 +8,11 @@
 #include <variant>
 #include <vector>
 
-#include "linnet/linnet.h"
+#include "host/parameters.h"
 
 namespace linnet::cli {
+
+using namespace host;
 
 struct RuntimeOptions {
   uint32_t threads = 0, decode_threads = 0, context = 0, batch = 0;
@@ -19,20 +21,11 @@ struct RuntimeOptions {
   std::string profile;  // A file.
   std::string kernels, cache, lora;
   std::optional<uint64_t> memory;
+  uint64_t reserved_bytes = 0;  // Of that, for the command's own work.
   bool float_activations = false, whole_head = false, rolls = false, stream_weights = false;
   uint32_t speculation = LINNET_SPECULATE_OFF, draft_depth = 0;
   std::string draft;
   const linnet_model* draft_model = nullptr;  // Borrowed; set by open_draft.
-};
-
-// An absent value leaves the model's own default.
-struct SamplingOptions {
-  std::optional<int32_t> max_tokens, repeat_last_n;
-  std::optional<float> temperature, top_p, min_p, repeat_penalty, frequency_penalty, presence_penalty;
-  std::optional<uint32_t> top_k, logprobs;
-  std::optional<uint64_t> seed;
-  std::vector<std::string> stops;
-  std::vector<linnet_token_value> logit_bias;
 };
 
 // At most one of the first four is given.
@@ -52,7 +45,7 @@ struct RunOptions {
   std::optional<std::string> prompt, system;
   uint32_t keep = 0, think = LINNET_THINK_DEFAULT, think_budget = 0;
   bool raw = false, verbose = false, json = false;
-  SamplingOptions sampling;
+  Sampling sampling;
   RuntimeOptions runtime;
   FormOptions form;
   ToolOptions tools;
@@ -68,7 +61,7 @@ struct CompileCommandOptions {
 
 struct ShowOptions {
   std::string model;
-  bool plan = false, tensors = false, json = false;
+  bool plan = false, tensors = false, modelfile = false, json = false;
   bool warns_of_damage = true;  // False after a compile, which has said so already.
 };
 
@@ -140,7 +133,7 @@ struct BenchSpeculationOptions {
   std::string model, prompts;
   uint32_t repeat = 1;
   bool json = false;
-  SamplingOptions sampling = {.max_tokens = 128, .temperature = 0, .seed = 1};
+  Sampling sampling = {.max_tokens = 128, .temperature = 0, .seed = 1};
   RuntimeOptions runtime;
 };
 
@@ -150,13 +143,58 @@ struct FitOptions {
   RuntimeOptions runtime;
 };
 
+struct PullCommandOptions {
+  std::string name, weights;
+  uint32_t threads = 0;
+  bool keeps_source = false;
+};
+
+struct ListOptions {
+  bool json = false;
+};
+
+struct CopyOptions {
+  std::string from, to;
+};
+
+struct RemoveOptions {
+  std::vector<std::string> names;
+};
+
+struct CreateOptions {
+  std::string name, file = "Modelfile";
+};
+
+// A server's, unless LINNET_HOST or LINNET_API_KEY has it.
+struct AddressOptions {
+  std::string host, api_key;
+  std::optional<uint16_t> port;
+};
+
+struct PsOptions {
+  AddressOptions address;
+  bool json = false;
+};
+
+struct ServeOptions {
+  AddressOptions address;
+  std::vector<std::string> allowed_hosts, allowed_origins;
+  std::string keep_alive = "5m";
+  uint32_t parallel = 4, queue = 64;
+  double idle_seconds = 30;
+  bool is_lenient = false;
+  RuntimeOptions runtime;
+};
+
 // --help and --version.
 struct PrintOptions {
   std::string text;
 };
 
-using Command = std::variant<RunOptions, CompileCommandOptions, ShowOptions, VerifyOptions, SignOptions,
-                             KeysOptions, TokenizeOptions, EmbedCommandOptions, EvalOptions, BenchOptions,
-                             BenchSpeculationOptions, FitOptions, TuneOptions, DoctorOptions, PrintOptions>;
+using Command =
+    std::variant<RunOptions, CompileCommandOptions, ShowOptions, VerifyOptions, SignOptions, KeysOptions,
+                 TokenizeOptions, EmbedCommandOptions, EvalOptions, BenchOptions, BenchSpeculationOptions,
+                 FitOptions, TuneOptions, DoctorOptions, PullCommandOptions, ListOptions, CopyOptions,
+                 RemoveOptions, CreateOptions, PsOptions, ServeOptions, PrintOptions>;
 
 }  // namespace linnet::cli

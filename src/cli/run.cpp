@@ -35,14 +35,13 @@ Result<std::optional<std::string>> read_prompt(const RunOptions& options) {
   return prompt;
 }
 
-const char* name_of_finish(linnet_finish_reason reason) {
-  switch (reason) {
-    case LINNET_FINISH_STOP: return "stop";
-    case LINNET_FINISH_LENGTH: return "length";
-    case LINNET_FINISH_CANCELLED: return "cancelled";
-    case LINNET_FINISH_TOOL_CALLS: return "tool_calls";
-  }
-  return "unknown";
+// Flags come before what a Modelfile has set.
+Status adopt_settings(const Installed& model, RunOptions& options) {
+  Parameters parameters = {options.sampling, options.runtime.context, options.keep};
+  LINNET_TRY(parameters.complete_with(model.recipe.parameters));
+  std::tie(options.sampling, options.runtime.context, options.keep) =
+      std::tie(parameters.sampling, parameters.context, parameters.keep);
+  return {};
 }
 
 Json logprobs_to_json(const Answer& answer) {
@@ -63,7 +62,7 @@ Json answer_to_json(const Answer& answer) {
   return {{"text", answer.text},
           {"reasoning", answer.reasoning},
           {"tokens", answer.tokens},
-          {"finish_reason", name_of_finish(answer.result.finish_reason)},
+          {"finish_reason", name_of(answer.result.finish_reason)},
           {"steered", answer.result.steered},
           {"capped", answer.result.capped},
           {"heat", name_of(answer.result.hottest)},
@@ -136,11 +135,16 @@ Status execute(const RunOptions& given) {
                 create_engine(options.runtime, options.verbose, prompt ? std::string_view(*prompt) : ""));
   if (!options.session.empty()) LINNET_TRY(AtomicFile::create(options.session));
   if (std::string& name = options.runtime.draft; !name.empty()) {
-    LINNET_ASSIGN(name, within("--draft", find_or_install_model(home, engine.get(), name,
-                                                                {.threads = given.runtime.threads})));
+    LINNET_ASSIGN(const Installed found,
+                  within("--draft", find_or_install_model(home, engine.get(), name,
+                                                          {.threads = given.runtime.threads})));
+    name = found.model;
   }
   LINNET_ASSIGN(const ModelHandle draft, open_draft(home, engine.get(), options.runtime));
-  LINNET_ASSIGN(const Path path, find_or_install_model(home, engine.get(), options.model, options.runtime));
+  LINNET_ASSIGN(const Installed found,
+                find_or_install_model(home, engine.get(), options.model, options.runtime));
+  LINNET_TRY(adopt_settings(found, options));
+  const Path& path = found.model;
 
   const Stopwatch loading;
   LINNET_ASSIGN(linnet_memory_use use, fit_model(engine.get(), path, options.runtime));
@@ -152,7 +156,7 @@ Status execute(const RunOptions& given) {
     tell("context: ", use.context, " tokens; cache: ", use.cache, "; memory: at most ",
          format_bytes(use.peak_bytes), " of ", format_bytes(use.budget_bytes));
   }
-  LINNET_ASSIGN(Conversation conversation, Conversation::open(options, session.get()));
+  LINNET_ASSIGN(Conversation conversation, Conversation::open(options, found.recipe, session.get()));
   const double load_seconds = loading.seconds();
   if (options.verbose) tell(fmt::format("loaded in {:.0f} ms", 1000 * load_seconds));
 

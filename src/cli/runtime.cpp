@@ -59,7 +59,7 @@ Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, 
       .log = verbose ? log_everything : log_warnings,
       .stream_weights = options.stream_weights,
       .memory = options.memory.value_or(0),
-      .host_memory = own_memory(text),
+      .host_memory = own_memory(text) + options.reserved_bytes,
       .decode_threads = options.decode_threads,
       .workload = options.is_burst ? LINNET_WORKLOAD_BURST : LINNET_WORKLOAD_SUSTAINED,
       .scoring = options.scores_energy ? LINNET_SCORE_ENERGY : LINNET_SCORE_SPEED,
@@ -83,11 +83,6 @@ Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, 
 Path system_root() {
   const std::string root = environment_variable("LINNET_SYSTEM_ROOT");
   return root.empty() ? "/" : root;
-}
-
-const char* name_of(linnet_heat heat) {
-  constexpr std::array kNames = {"nominal", "fair", "serious", "critical"};
-  return kNames[heat];
 }
 
 linnet_schedule schedule_of(const linnet_session* session) {
@@ -117,7 +112,8 @@ Result<linnet_memory_use> fit_model(linnet_engine* engine, const Path& path, con
 }
 
 Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& options) {
-  LINNET_ASSIGN(const AdapterHandle adapter, open_adapter(model, options.lora));
+  LINNET_ASSIGN(const Home home, Home::locate());
+  LINNET_ASSIGN(const AdapterHandle adapter, open_adapter(home, model, options.lora));
   linnet_session_options settings = session_settings(options);
   settings.adapter = adapter.get();
   linnet_session* session = nullptr;
@@ -126,17 +122,6 @@ Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& 
       schedule.reason[0] && options.threads + options.decode_threads == 0)
     tell("warning: the model's profile is ignored: ", std::string_view(schedule.reason));
   return SessionHandle(session);
-}
-
-Result<Tokens> tokenize(const linnet_model* model, std::string_view text, uint32_t flags) {
-  Tokens tokens;
-  size_t count = text.size() / 2 + 16;  // Enough for most texts, which are then tokenised only once.
-  while (count > tokens.size()) {
-    tokens.resize(count);
-    LINNET_TRY(call(linnet_tokenize, model, as_text(text), flags, tokens.data(), tokens.size(), &count));
-  }
-  tokens.resize(count);
-  return tokens;
 }
 
 double prefill_speed(const linnet_generate_result& result) {

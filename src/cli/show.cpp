@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/models.h"
+#include "host/modelfile.h"
 
 namespace linnet::cli {
 namespace {
@@ -123,18 +124,33 @@ std::string plan_listing(const Json& plan) {
 
 Status execute(const ShowOptions& options) {
   LINNET_ASSIGN(const Home home, Home::locate());
-  LINNET_ASSIGN(const Path path, find_model(home, options.model));
-  LINNET_ASSIGN(const Container container, open_container(home, path, Check::kIntact));
+  LINNET_ASSIGN(const Installed found, resolve_model(home, options.model));
+  if (options.modelfile) {
+    LINNET_TRY(require_installed(home, options.model));
+    LINNET_ASSIGN(const std::string text, modelfile_text(found));
+    return print(escaped_lines(text));
+  }
+  LINNET_ASSIGN(const Json parameters, parse_json(found.recipe.parameters));
+  LINNET_ASSIGN(const Container container, open_container(home, found.model, Check::kIntact));
   LINNET_ASSIGN(const bool trusted, is_trusted(home, container.signer()));
   Json description = container.describe(options.plan || options.tensors);
   if (options.json) {
     description["trusted"] = trusted;
+    if (!found.name.empty())
+      description.update({{"path", found.model.string()},
+                          {"system", found.recipe.system},
+                          {"parameter_values", parameters},
+                          {"adapter", found.adapter.string()}});
     LINNET_TRY(print_json(description));
   } else if (container.is_adapter()) {
     LINNET_TRY(print(summary(container, description, trusted)));
     if (options.tensors || options.plan) LINNET_TRY(print(pair_table(container.adapter())));
   } else {
     LINNET_TRY(print(summary(container, description, trusted)));
+    if (!found.name.empty()) {
+      LINNET_TRY(print(row("file", found.model) + row("adapter", found.adapter) +
+                       row("system", found.recipe.system) + row("settings", members_of(parameters))));
+    }
     if (options.tensors) LINNET_TRY(print(tensor_table(container.program().plan)));
     if (options.plan) LINNET_TRY(print(plan_listing(description.at("plan"))));
   }

@@ -8,6 +8,10 @@ namespace linnet::cli {
 Status execute(const SignOptions& options) {
   LINNET_ASSIGN(const Home home, Home::locate());
   LINNET_ASSIGN(const Path path, find_model(home, options.model));
+  // Other names may have the same blob, which is called after its signer too.
+  if (options.output.empty() && !means_model_file(options.model))
+    return fail(ErrorCode::kInvalidArgument,
+                "an installed model is not signed in place; name a file with -o");
   LINNET_ASSIGN(const SigningKey key, signing_key(home, options.key));
   // No receipt will do: a new signature must not cover damage.
   LINNET_ASSIGN(const Container container, open_container(home, path, Check::kHashed));

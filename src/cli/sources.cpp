@@ -5,13 +5,12 @@
 #include "api/handles.h"
 #include "cli/console.h"
 #include "cli/models.h"
-#include "cli/progress_display.h"
+#include "compiler/compile_adapter.h"
 #include "compiler/forecast.h"
 #include "compiler/gguf/model.h"
 #include "compiler/gguf/parts.h"
 #include "store/hub.h"
 #include "store/keys.h"
-#include "store/system.h"
 
 namespace linnet::cli {
 namespace {
@@ -61,92 +60,52 @@ Result<std::string> name_for_local_source(const Path& source) {
                 short_hash(state));
 }
 
-Status remove_other_tags(const Home& home, const std::string& name) {
-  const std::string untagged = name.substr(0, name.find(':') + 1);
-  LINNET_ASSIGN(const auto installed, home.model_names());
-  for (const std::string& other : installed) {
-    if (other == name || !other.starts_with(untagged)) continue;
-    LINNET_ASSIGN(const Path path, home.model_path(other));
-    home.remove_receipt(path);
-    LINNET_TRY(remove_tree(path));
-  }
-  return {};
-}
-
-Result<FileLock> lock_installation(const Path& model) {
-  const ProgressDisplay display;
-  return FileLock::acquire(model.parent_path() / concat('.', model.filename().string(), ".lock"),
-                           display.callback(), "waiting for another installation of this model");
+Error no_such_model(const std::string& name) {
+  return fail(
+      ErrorCode::kNotFound, "there is no file, folder or installed model named \"", name,
+      "\", and it is not a short name such as smollm2:360m, or a Hugging Face name such as owner/model");
 }
 
 Result<Forecast> forecast_source(const Home& home, const std::string& name, const std::string& weights) {
   if (is_present(name) || is_gguf_source(name))
     return forecast_model(is_folder(name) ? Path(name) / "config.json" : Path(name), weights);
-  if (!is_hub_name(name) || name.ends_with(".json")) {
-    return fail(ErrorCode::kNotFound, "there is no file, folder or installed model named \"", name,
-                "\", and it is not a Hugging Face name such as owner/model");
-  }
+  if (!is_hub_name(expand_short_name(name)) || name.ends_with(".json")) return no_such_model(name);
   const ProgressDisplay display;
   Forecast forecast;
-  LINNET_TRY(with_hub_config(home, name, display.callback(), [&](const Path& config) -> Status {
-    LINNET_ASSIGN(forecast, forecast_model(config, weights));
-    return {};
-  }));
+  LINNET_TRY(
+      with_hub_config(home, expand_short_name(name), display.callback(), [&](const Path& config) -> Status {
+        LINNET_ASSIGN(forecast, forecast_model(config, weights));
+        return {};
+      }));
   return forecast;
 }
 
-Result<Path> install(const Home& home, linnet_engine* engine, const std::string& source,
-                     const std::string& name, const RuntimeOptions& runtime) {
-  LINNET_ASSIGN(Path path, home.model_path(name));
-  if (is_present(path)) return path;
-  LINNET_ASSIGN(const FileLock lock, lock_installation(path));
-  if (is_present(path)) return path;
-
-  if (runtime.memory || !runtime.cache.empty()) LINNET_TRY(fit_source(home, engine, source, "", runtime));
-  if (runtime.memory) tell("warning: installing is not held to --memory, and can need more");
-  LINNET_ASSIGN(const SigningKey key, own_signing_key(home));
-  tell("installing ", source, "; later starts skip this");
-  LINNET_TRY(compile_source(home, source, {.output = path, .threads = runtime.threads}, key));
-  if (is_local_source(source)) {
-    LINNET_TRY(remove_other_tags(home, name));
-  } else {
-    LINNET_TRY(remove_hub_source(home, source));
+Status remove_other_tags(const Home& home, const std::string& name) {
+  const std::string untagged = name.substr(0, name.find(':') + 1);
+  LINNET_ASSIGN(const auto installed, home.model_names());
+  for (const std::string& other : installed) {
+    if (other != name && other.starts_with(untagged)) LINNET_TRY(remove_installed(home, other));
   }
-  tell("installed as ", name);
-  return path;
+  return {};
+}
+
+Result<Installed> install_local(const Home& home, const std::string& source, const std::string& name,
+                                uint32_t threads) {
+  LINNET_ASSIGN(const Path incoming, home.incoming_path(name));
+  const ProgressDisplay display;
+  LINNET_ASSIGN(const FileLock lock, lock_incoming(incoming, display.callback()));
+  if (Result<Installed> done = require_installed(home, name); done.ok()) return done;
+  LINNET_ASSIGN(const SigningKey key, own_signing_key(home));
+  LINNET_TRY(compile_source(home, source, {.output = incoming, .threads = threads}, key));
+  LINNET_TRY(record_installed(home, {name, incoming}));
+  LINNET_TRY(remove_other_tags(home, name));
+  return require_installed(home, name);
 }
 
 }  // namespace
 
-Status compile_source(const Home& home, const std::string& source, CompileOptions options,
-                      const SigningKey& key) {
-  // An output that cannot be written is better found before a download than after it.
-  LINNET_TRY(AtomicFile::create(options.output));
-  ProgressDisplay display;
+CompileOptions shown_on(ProgressDisplay& display, CompileOptions options) {
   options.progress = display.callback();
-
-  if (is_folder(source)) {
-    options.source = source;
-  } else if (is_gguf_source(source)) {
-    options.source = source;
-    for (const Path& part : gguf_part_paths(source)) LINNET_TRY(refuse_to_overwrite(part, options.output));
-  } else if (is_present(source)) {
-    return fail(ErrorCode::kUnsupported, source,
-                " is a file, but not GGUF; a source is a GGUF file, a folder or a Hugging Face name");
-  } else if (is_hub_name(source)) {
-    options.hub_name = source.substr(0, source.find('@'));
-    const auto check = [&](const Path& folder) {
-      options.source = folder;
-      return check_source(options);
-    };
-    LINNET_ASSIGN(const HubSource fetched, fetch_hub_source(home, source, options.progress, check));
-    options.source = fetched.folder;
-    options.revision = fetched.commit;
-  } else {
-    return fail(ErrorCode::kNotFound, '"', source,
-                "\" is neither a folder nor a Hugging Face name such as owner/model");
-  }
-
   options.warn = [&](std::string_view warning) {
     display.erase_bar();
     tell("warning: ", warning);
@@ -155,7 +114,41 @@ Status compile_source(const Home& home, const std::string& source, CompileOption
     display.erase_bar();
     tell(note);
   };
-  return compile(options, key);
+  return options;
+}
+
+Status compile_source(const Home& home, const std::string& source, CompileOptions options,
+                      const SigningKey& key) {
+  // An output that cannot be written is better found before a download than after it.
+  LINNET_TRY(AtomicFile::create(options.output));
+  ProgressDisplay display;
+  options = shown_on(display, std::move(options));
+  if (is_folder(source) || means_local_source(source)) {
+    options.source = source;
+    for (const Path& part : gguf_part_paths(source)) LINNET_TRY(refuse_to_overwrite(part, options.output));
+    return compile(options, key);
+  }
+  if (is_present(source)) {
+    return fail(ErrorCode::kUnsupported, source,
+                " is a file, but not GGUF; a source is a GGUF file, a folder or a Hugging Face name");
+  }
+  if (is_hub_name(expand_short_name(source))) return compile_from_hub(home, source, options, key);
+  return fail(ErrorCode::kNotFound, '"', source,
+              "\" is neither a folder nor a Hugging Face name such as owner/model");
+}
+
+Status compile_adapter_for(const Home& home, const std::string& source, CompileOptions options,
+                           const SigningKey& key) {
+  const ProgressDisplay display;
+  options.progress = display.callback();
+  options.source = source;
+  const Result<HubName> name = HubName::parse(expand_short_name(source));
+  if (is_present(source) || !name.ok()) return compile_adapter(options, key);
+  options.hub_name = name->repo;
+  return with_hub_config(home, name->text(), options.progress, [&](const Path& config) {
+    options.source = config.parent_path();
+    return compile_adapter(options, key);
+  });
 }
 
 Result<linnet_memory_use> fit_source(const Home& home, linnet_engine* engine, const std::string& source,
@@ -167,20 +160,33 @@ Result<linnet_memory_use> fit_source(const Home& home, linnet_engine* engine, co
   return use;
 }
 
-Result<Path> find_or_install_model(const Home& home, linnet_engine* engine, const std::string& name,
-                                   const RuntimeOptions& runtime) {
-  if (means_model_file(name)) return Path(name);
-  // A folder that merely shares an installed model's name does not hide it.
-  if (!is_present(Path(name) / "config.json") && !is_gguf_source(name)) {
-    if (const auto path = installed_model(home, name)) return *path;
+Result<Installed> find_or_install_model(const Home& home, linnet_engine* engine, const std::string& source,
+                                        const RuntimeOptions& runtime) {
+  if (means_model_file(source)) return Installed{.model = source};
+  LINNET_ASSIGN(std::optional<Installed> model,
+                find_installed(home, means_local_source(source) ? "" : source));
+  const bool is_local = !model && (is_folder(source) || means_local_source(source));
+  std::string name = source;
+  if (is_local) {
+    LINNET_ASSIGN(name, name_for_local_source(source));
+    LINNET_ASSIGN(model, find_installed(home, name));
   }
-  if (is_folder(name) || is_gguf_source(name)) {
-    LINNET_ASSIGN(const std::string local_name, name_for_local_source(name));
-    return install(home, engine, name, local_name, runtime);
-  }
-  if (is_hub_name(name)) return install(home, engine, name, name, runtime);
-  return fail(ErrorCode::kNotFound, "there is no file, folder or installed model named \"", name,
-              "\", and it is not a Hugging Face name such as owner/model");
+  if (model) return *std::move(model);
+  const Result<HubName> on_hub = HubName::parse(expand_short_name(source));
+  if (!is_local && !on_hub.ok()) return no_such_model(source);
+
+  if ((runtime.memory || !runtime.cache.empty()) && (is_local || !on_hub->is_gguf()))
+    LINNET_TRY(fit_source(home, engine, source, "", runtime));
+  if (runtime.memory) tell("warning: installing is not held to --memory, and can need more");
+  tell("installing ", source, "; later starts skip this");
+  ProgressDisplay display;
+  LINNET_ASSIGN(
+      Installed made,
+      is_local ? install_local(home, source, name, runtime.threads)
+               : pull_from_hub(home, name, {shown_on(display, {.threads = runtime.threads}), false, false}));
+  display.erase_bar();
+  tell("installed as ", name);
+  return made;
 }
 
 }  // namespace linnet::cli

@@ -199,11 +199,7 @@ bool Evaluator::run_batch(const Batch& batch, Logits logits, const std::atomic<b
     backend_->run(batch, op, op + 1);
     model_.residency().unload_streamed();
   }
-  if (batch.outputs > 0 && logits.screened) {
-    backend_->screen_logits(batch, logits.values);
-  } else if (batch.outputs > 0) {
-    backend_->logits(batch, batch.rows() - batch.outputs, batch.outputs, logits.values);
-  }
+  if (batch.outputs > 0) backend_->write_logits(batch, logits);
   constexpr size_t kAlikeDepths = 256;
   const uint64_t work = 4 * (cache_->length() / kAlikeDepths) + (batch.outputs > 0 ? 1 + logits.screened : 0);
   pacer_.end_pass(batch.rows(), mix_bits(std::hash<const void*>()(this)) + work);
@@ -244,6 +240,14 @@ size_t Evaluator::try_out(std::span<const Token> tokens, Logits logits, const st
   trial_.outputs = trial_.rows();
   trial_.is_trial = trial_.rows() > 1;
   return run_batch(trial_, logits, cancelled) ? trial_.rows() : 0;
+}
+
+void Evaluator::share_pass(Logits logits) {
+  Batch batch = begin_batch(sequence_.tokens().last(1));
+  batch.outputs = 1;
+  pacer_.begin_pass(1);
+  seat_.take_part({backend_.get(), batch, logits});
+  commit(1);
 }
 
 void Evaluator::settle(size_t rows) {

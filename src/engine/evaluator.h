@@ -25,13 +25,6 @@ class Evaluator {
     Evaluator& evaluator_;
   };
 
-  // Where a pass writes: [outputs][vocabulary]. After the screen they are rough, and refine() makes some
-  // exact.
-  struct Logits {
-    float* values = nullptr;
-    bool screened = false;
-  };
-
   // The model must outlive it.
   static Result<std::unique_ptr<Evaluator>> create(const Model& model, const SessionOptions& options);
   // For the draft model of a session whose evaluator has claimed the memory.
@@ -45,6 +38,7 @@ class Evaluator {
   const Sequence& sequence() const { return sequence_; }
   const KvCache& cache() const { return *cache_; }
   Pacer& pacer() { return pacer_; }
+  PassSharing::Seat& seat() { return seat_; }
 
   // Replaces the sequence, and starts from the longest part of it that this or another session's cache holds,
   // short of its last `outputs` tokens. Returns that part's length.
@@ -65,6 +59,8 @@ class Evaluator {
   }
 
   bool lacks_one_token() const { return cache_->length() + 1 == sequence_.size(); }
+  // Evaluates that token in a pass with other sessions'. The seat must have joined.
+  void share_pass(Logits logits);
   // How many tokens could be appended with no change to what the cache holds.
   size_t room() const;
   // Evaluates the one token that the cache lacks and some of the guesses after it, which together are
@@ -110,6 +106,7 @@ class Evaluator {
   Mapping arena_;
   Sequence sequence_;
   Pacer pacer_;
+  PassSharing::Seat seat_{model_.pass_sharing(), fit_.options};
   Batch trial_;
   bool long_sequence_ = false, in_use_ = false;
 };

@@ -34,7 +34,7 @@ HeadReader::HeadReader(Evaluator& evaluator, std::span<const Token> banned)
       adjusted_(evaluator.model().plan().vocabulary()),
       logits_(evaluator.fit().options.trial_rows() * adjusted_.size()) {}
 
-Evaluator::Logits HeadReader::prepare(const SamplingOptions& sampling, bool needs_all_logits) {
+Logits HeadReader::prepare(const SamplingOptions& sampling, bool needs_all_logits) {
   const size_t matter = tokens_that_matter(sampling);
   screened_ = shortlist_size_ > 0 && !needs_all_logits && matter > 0 && matter <= kMaxScreenedTopK;
   return {logits_.data(), screened_};

@@ -15,7 +15,7 @@ class HeadReader {
   HeadReader(Evaluator& evaluator, std::span<const Token> banned);
 
   // Where the next pass is to write. It goes through the screen if that is safe for these options.
-  Evaluator::Logits prepare(const SamplingOptions& sampling, bool needs_all_logits);
+  Logits prepare(const SamplingOptions& sampling, bool needs_all_logits);
   // `seen` and `answered` as in Sampler::adjust. An empty mask allows every token. Once for each row.
   Result<Candidates> candidates(size_t row, const SamplingOptions& sampling, std::span<const Token> seen,
                                 size_t answered, TokenMask allowed = {});

@@ -2,6 +2,7 @@
 
 #include "engine/engine.h"
 #include "engine/grammars.h"
+#include "engine/pass_sharing.h"
 #include "engine/residency.h"
 #include "engine/sampler.h"
 #include "format/container.h"
@@ -47,6 +48,7 @@ class Model {
   const Tokenizer& tokenizer() const { return tokenizer_; }
 
   Residency& residency() const { return residency_; }
+  PassSharing& pass_sharing() const { return pass_sharing_; }
   GrammarCache& grammars() const { return grammars_; }
   // Those of its sessions. It needs the engine's lock.
   std::vector<Evaluator*>& evaluators() const { return evaluators_; }
@@ -70,6 +72,7 @@ class Model {
   mutable std::unique_ptr<ToolStyle> tool_style_;
   std::vector<Token> padding_ids_;
   mutable Residency residency_;
+  mutable PassSharing pass_sharing_{plan(), residency_};
   mutable GrammarCache grammars_;
   mutable std::vector<Evaluator*> evaluators_;
 };

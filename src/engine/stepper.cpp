@@ -49,12 +49,16 @@ bool Stepper::open_pass(const Request& request) {
   // Noise that drafted a guess has steered the chain, so a later pass must not meet it again.
   if (!sampling_.seed_was_given)
     sampling_.seed = mix_bits(sampling_.seed + counts_.passes + (request.generated > 0));
-  const Evaluator::Logits logits = head_.prepare(sampling_, request.top_logprobs != nullptr);
+  const Logits logits = head_.prepare(sampling_, request.top_logprobs != nullptr);
   guesses_ = {};
   rows_read_ = 0;
   trial_seconds_.reset();
   if (request.generated == 0 || !evaluator_.lacks_one_token()) {
     rows_ = evaluator_.advance(1, logits, request.cancelled);
+  } else if (evaluator_.seat().join()) {
+    // Other sessions' tokens fill the pass better than guesses would.
+    evaluator_.share_pass(logits);
+    rows_ = 1;
   } else {
     const size_t left = request.most - request.generated;
     guesses_ =
@@ -145,6 +149,7 @@ Result<std::optional<Stepper::Choice>> Stepper::next(const Request& request) {
 
 Stepper::Counts Stepper::finish() {
   close_pass();
+  evaluator_.seat().leave();
   return std::exchange(counts_, {});
 }
 

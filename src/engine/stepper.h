@@ -58,7 +58,7 @@ class Stepper {
   SamplingOptions sampling_;
   std::span<const Guess> guesses_;
   size_t rows_ = 0, rows_read_ = 0;
-  std::optional<double> trial_seconds_;  // Absent if it was no trial, but read a prompt.
+  std::optional<double> trial_seconds_;  // Absent if it was no trial, but read a prompt or was shared.
 };
 
 }  // namespace linnet

@@ -1,13 +1,13 @@
 #include "platform/thermal_zones.h"
 
+#include "base/ascii.h"
 #include "platform/system_files.h"
 
 namespace linnet {
 namespace {
 
 // Phones also list currents, voltages and the battery's charge as zones.
-bool senses_cpu_or_case(std::string type) {
-  std::ranges::transform(type, type.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+bool senses_cpu_or_case(const std::string& type) {
   constexpr std::array kWords = {"cpu",    "soc",   "skin", "pkg", "package",
                                  "acpitz", "tsens", "big",  "mid", "little"};
   return type != "soc" &&
@@ -24,7 +24,7 @@ std::optional<double> read_celsius(const Path& path, double least) {
 
 ThermalZones::ThermalZones(const Path& root) {
   for (const Path& zone : entries_named(root / "sys/class/thermal", "thermal_zone")) {
-    if (senses_cpu_or_case(read_word(zone / "type")) && read_number(zone / "temp"))
+    if (senses_cpu_or_case(in_lower_case(read_word(zone / "type"))) && read_number(zone / "temp"))
       zones_.push_back({zone / "temp", read_limits(zone)});
   }
 }

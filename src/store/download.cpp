@@ -84,7 +84,9 @@ class Part {
     return {};
   }
 
-  Status commit(const Path& target) {
+  // It ends the hash.
+  Status check() {
+    if (remote_.hash.empty()) return {};
     std::array<uint8_t, EVP_MAX_MD_SIZE> digest{};
     unsigned length = 0;
     EVP_DigestFinal_ex(hash_.get(), digest.data(), &length);
@@ -92,6 +94,11 @@ class Part {
       return fail(ErrorCode::kDamaged, "the download is damaged: its hash is ", found, ", not ",
                   remote_.hash);
     }
+    return {};
+  }
+
+  Status commit(const Path& target) {
+    LINNET_TRY(check());
     if (fsync(file_.descriptor()) != 0) return system_error("write", file_.name());
     if (rename(file_.name().c_str(), target.c_str()) != 0) return system_error("create", target);
     return {};
@@ -164,17 +171,66 @@ Status fill(HttpClient& client, const RemoteFile& remote, Part& part, const std:
   return tick();
 }
 
+// `before_each` may undo what a failed try has left.
+Result<HttpReply> send_until_answered(HttpClient& client, const HttpRequest& request,
+                                      const std::function<void()>& before_each = {}) {
+  for (int failures = 1;; ++failures) {
+    if (before_each) before_each();
+    Result<HttpReply> reply = client.send(request);
+    if (reply.ok()) return reply;
+    LINNET_TRY(back_off(client.settings(), reply.error(), failures, request.on_tick));
+  }
+}
+
 }  // namespace
 
 Result<HttpReply> probe(HttpClient& client, const std::string& path, const ProgressCallback& progress,
                         std::string_view stage) {
   const auto tick = [&] { return report(progress, {.stage = stage}); };
-  for (int failures = 1;; ++failures) {
-    // A redirect to the hub's file storage describes the file itself, and the storage may refuse a HEAD.
-    Result<HttpReply> reply = client.send({.path = path, .on_tick = tick, .final_header = "x-linked-size"});
-    if (reply.ok()) return reply;
-    LINNET_TRY(back_off(client.settings(), reply.error(), failures, tick));
+  // A redirect to the hub's file storage describes the file itself, and the storage may refuse a HEAD.
+  return send_until_answered(client, {.path = path, .on_tick = tick, .final_header = "x-linked-size"});
+}
+
+Result<std::pair<HttpReply, std::string>> fetch_text(HttpClient& client, const std::string& path,
+                                                     const ProgressCallback& progress,
+                                                     std::string_view stage) {
+  constexpr size_t kMostBytes = size_t{16} << 20;
+  std::string text;
+  const auto take = [&](const HttpReply&, Bytes bytes) -> Status {
+    text += text_of(bytes);
+    if (text.size() <= kMostBytes) return {};
+    return fail(ErrorCode::kLimit, "the server's reply is past the limit of ", format_bytes(kMostBytes));
+  };
+  const auto tick = [&] { return report(progress, {.stage = stage}); };
+  LINNET_ASSIGN(HttpReply reply, send_until_answered(client, {.path = path, .on_body = take, .on_tick = tick},
+                                                     [&] { text.clear(); }));
+  return std::pair(std::move(reply), std::move(text));
+}
+
+Result<uint64_t> remote_size(HttpClient& client, const std::string& path, const ProgressCallback& progress) {
+  std::optional<HttpReply> begun;
+  const auto break_off = [&](const HttpReply& reply, Bytes) -> Status {
+    begun = reply;
+    return fail(ErrorCode::kCancelled, "the headers are enough");
+  };
+  const auto tick = [&] { return report(progress, {.stage = "looking up the file"}); };
+  const Result<HttpReply> ended =
+      send_until_answered(client, {.path = path, .on_body = break_off, .on_tick = tick});
+  if (!begun) {
+    LINNET_TRY(ended);
+    return fail(ErrorCode::kNotFound, "the server has no such file (HTTP ", ended->status, ')');
   }
+  if (const std::optional<uint64_t> size = leading_number(begun->header("content-length"))) return *size;
+  return fail(ErrorCode::kMalformed, "the server does not give the file's size");
+}
+
+Result<bool> has_contents_of(const RemoteFile& remote, const Path& path, const ProgressCallback& progress) {
+  if (size_of(path) != remote.size) return false;
+  Result<File> file = File::open(path);
+  if (!file.ok()) return false;
+  Part part(*std::move(file), remote);
+  LINNET_TRY(part.resume(progress, "checking a cached file"));
+  return part.check().ok();
 }
 
 Result<RemoteFile> describe_remote_file(const std::string& path, const HttpReply& reply) {
@@ -203,7 +259,7 @@ Status require_free_space(const Path& folder, uint64_t bytes) {
   const std::filesystem::space_info space = std::filesystem::space(folder, problem);
   // Some network file systems cannot tell. A full disk is then reported by the write.
   if (problem || space.capacity == 0 || bytes <= space.available) return {};
-  return fail(ErrorCode::kIo, "not enough disk space: the download needs ", format_bytes(bytes), ", but ",
+  return fail(ErrorCode::kIo, "not enough disk space: it needs ", format_bytes(bytes), ", but ",
               folder.string(), " has ", format_bytes(space.available), " free");
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "format/signing.h"
 #include "store/system.h"
 
@@ -10,22 +11,17 @@ namespace {
 
 constexpr size_t kMaxNameBytes = 200;
 constexpr size_t kMaxReceiptBytes = 65536;
-constexpr std::string_view kModelSuffix = ".linnet";
+constexpr std::string_view kManifestSuffix = ".json";
 constexpr std::string_view kDefaultTag = ":latest";
 
-char lower_case(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
 bool same_but_for_case(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, {}, lower_case, lower_case);
+  return in_lower_case(a) == in_lower_case(b);
 }
 
 bool is_valid_name(std::string_view name) {
   bool starts_part = true;
-  for (const char letter : name) {
-    const char lower = lower_case(letter);
-    const bool word = (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9') || letter == '_';
+  for (const char letter : in_lower_case(name)) {
+    const bool word = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || letter == '_';
     const bool separator = letter == '/' || letter == ':' || letter == '@';
     if (!word && (starts_part || !(separator || letter == '.' || letter == '-'))) return false;
     starts_part = separator;
@@ -62,6 +58,14 @@ std::optional<Path> receipt_path(const Path& root, const Path& model) {
 
 }  // namespace
 
+std::string with_tag(std::string_view name) {
+  return concat(name, name.find(':') == name.npos ? kDefaultTag : "");
+}
+
+bool is_same_name(std::string_view a, std::string_view b) {
+  return same_but_for_case(with_tag(a), with_tag(b));
+}
+
 Result<Home> Home::locate() {
   if (const Path chosen = environment_variable("LINNET_HOME"); !chosen.empty()) return Home(chosen);
 #ifdef __APPLE__
@@ -76,18 +80,27 @@ Result<Home> Home::locate() {
   return fail(ErrorCode::kNotFound, "there is no folder for models and keys: set LINNET_HOME or HOME");
 }
 
-Result<Path> Home::model_path(std::string_view name) const {
-  return entry_for(root_ / "models", name, kModelSuffix);
+Result<Path> Home::incoming_path(std::string_view name) const {
+  return entry_for(blob_folder(), in_lower_case(name), ".incoming");
+}
+
+Result<Path> Home::manifest_path(std::string_view name) const {
+  return entry_for(root_ / "models", name, kManifestSuffix);
+}
+
+std::string Home::name_of_manifest(const Path& path) {
+  std::string name = path.stem();
+  std::ranges::replace(name, '+', '/');
+  std::ranges::replace(name, '=', ':');
+  return name;
 }
 
 Result<std::vector<std::string>> Home::model_names() const {
   LINNET_ASSIGN(const auto entries, list_folder(root_ / "models"));
   std::vector<std::string> names;
   for (const std::string& entry : entries) {
-    if (!entry.ends_with(kModelSuffix)) continue;
-    std::string name = entry.substr(0, entry.size() - kModelSuffix.size());
-    std::ranges::replace(name, '+', '/');
-    std::ranges::replace(name, '=', ':');
+    if (!entry.ends_with(kManifestSuffix)) continue;
+    std::string name = name_of_manifest(entry);
     if (is_valid_name(name)) names.push_back(std::move(name));
   }
   std::ranges::sort(names);

@@ -8,8 +8,13 @@
 
 namespace linnet {
 
+// "name:latest" for "name", as Ollama lists it.
+std::string with_tag(std::string_view name);
+bool is_same_name(std::string_view a, std::string_view b);
+
 // The folder of one user's state. Its parts are made when first needed:
-//   models/NAME.linnet   installed models
+//   models/NAME.json     what is installed under a name; see catalog.h
+//   blobs/               the files that those name
 //   sources/NAME/        downloads from the hub
 //   receipts/HASH        verification receipts
 //   profiles/            what tuning found
@@ -24,9 +29,13 @@ class Home {
 
   const Path& root() const { return root_; }
   Path profile_folder() const { return root_ / "profiles"; }
+  Path blob_folder() const { return root_ / "blobs"; }
 
-  // Where the model is, or would be, installed. The parent folder exists.
-  Result<Path> model_path(std::string_view name) const;
+  // Where the name's manifest is, or would be. The parent folder exists.
+  Result<Path> manifest_path(std::string_view name) const;
+  static std::string name_of_manifest(const Path& path);
+  // Where a file for the name is made, before it becomes a blob. The same holds.
+  Result<Path> incoming_path(std::string_view name) const;
   // Sorted, and spelt as at installation.
   Result<std::vector<std::string>> model_names() const;
   // Where the source's files are, or would be, downloaded. The parent folder exists.

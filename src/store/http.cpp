@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/ascii.h"
 #include "store/system.h"
 
 namespace linnet {
@@ -49,13 +50,8 @@ size_t receive_header(char* data, size_t, size_t size, void* context) {
   if (line.starts_with("HTTP/")) {
     transfer.reply = {};
   } else if (const size_t colon = line.find(':'); colon != line.npos) {
-    std::string name(line.substr(0, colon)), value(line.substr(colon + 1));
-    for (char& letter : name) {
-      if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-    }
-    value.erase(value.find_last_not_of(" \t\r\n") + 1);
-    value.erase(0, value.find_first_not_of(" \t"));
-    transfer.reply.headers[name] = std::move(value);
+    transfer.reply.headers[in_lower_case(line.substr(0, colon))] =
+        without_outer_space(line.substr(colon + 1));
   }
   curl_easy_getinfo(transfer.easy, CURLINFO_RESPONSE_CODE, &transfer.reply.status);
   return size;
@@ -196,6 +192,7 @@ Result<HttpReply> HttpClient::exchange(const std::string& url, const std::string
   curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);  // Cancelling does not wait for a stuck name look-up.
 #endif
   if (request.first_byte != 0) curl_easy_setopt(easy, CURLOPT_RANGE, concat(request.first_byte, '-').c_str());
+  if (settings_.skips_proxy) curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
   use_certificates_from_environment(easy);
 
   if (curl_multi_add_handle(multi_.get(), easy) != CURLM_OK)

@@ -16,6 +16,7 @@ struct HttpSettings {
   std::string token;     // Sent only to the endpoint's own scheme, host and port. May be empty.
   std::chrono::milliseconds stall_limit{30'000};
   std::chrono::milliseconds retry_delay{250};  // Doubles with each failure in a row.
+  bool skips_proxy = false;
 };
 
 struct HttpReply {

@@ -7,7 +7,9 @@
 #include <sstream>
 
 #include "base/json.h"
+#include "compiler/gguf/parts.h"
 #include "store/download.h"
+#include "store/hub_cache.h"
 #include "store/system.h"
 
 namespace linnet {
@@ -25,52 +27,23 @@ constexpr std::string_view kSentenceFiles[] = {"sentence_bert_config.json",
 constexpr std::string_view kRecord = "complete";
 constexpr size_t kMaxListBytes = size_t{64} << 20;
 
-// Safe both as a file name and in a URL.
-bool is_plain_word(std::string_view word) {
-  constexpr std::string_view kAllowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
-  return !word.empty() && word.front() != '.' && word.front() != '-' &&
-         word.find_first_not_of(kAllowed) == word.npos;
-}
-
 bool is_commit(std::string_view text) {
   return text.size() == 40 && from_hex(text);
-}
-
-struct HubName {
-  std::string repo;
-  std::string revision;  // Escaped for a URL.
-};
-
-Result<HubName> parse_hub_name(std::string_view name) {
-  const size_t at = name.find('@');
-  const std::string_view repo = name.substr(0, at);
-  std::string_view rest = at == name.npos ? "main" : name.substr(at + 1);
-  const size_t slash = repo.find('/');
-  bool valid =
-      slash != repo.npos && is_plain_word(repo.substr(0, slash)) && is_plain_word(repo.substr(slash + 1));
-  std::string revision;
-  for (size_t end = 0; (end = rest.find('/')) != rest.npos; rest.remove_prefix(end + 1)) {
-    valid = valid && is_plain_word(rest.substr(0, end));
-    revision += concat(rest.substr(0, end), "%2F");
-  }
-  if (valid && is_plain_word(rest)) return HubName{std::string(repo), concat(revision, rest)};
-  return fail(ErrorCode::kInvalidArgument, '"', name,
-              "\" is not a Hugging Face name, such as owner/name or owner/name@revision");
 }
 
 // One commit of one repository on the hub.
 class Repository {
  public:
   static Result<Repository> open(const HubName& name, const ProgressCallback& progress) {
-    HttpSettings settings{.endpoint = environment_variable("HF_ENDPOINT"),
-                          .token = environment_variable("HF_TOKEN")};
+    if (hub_is_switched_off()) return fail(ErrorCode::kIo, "HF_HUB_OFFLINE is set, so the hub was not asked");
+    HttpSettings settings{.endpoint = environment_variable("HF_ENDPOINT"), .token = hub_token()};
     if (settings.endpoint.empty()) settings.endpoint = "https://huggingface.co";
-    settings.token.erase(settings.token.find_last_not_of(" \r\n") + 1);
     Result<HttpClient> client = HttpClient::create(std::move(settings));
     if (!client.ok() && client.error().code == ErrorCode::kUnsupported) return client.error();
     if (!client.ok()) return client.error().within("HF_ENDPOINT or HF_TOKEN");
     Repository repository(*std::move(client), name, progress);
-    LINNET_ASSIGN(const HttpReply reply, repository.ask(kConfig));
+    if (name.is_gguf() && name.file.empty()) LINNET_TRY(repository.choose_gguf());
+    LINNET_ASSIGN(const HttpReply reply, repository.ask(repository.first_file()));
     if (!is_success(reply)) return repository.refusal(reply);
     repository.revision_ = reply.header("x-repo-commit");
     if (is_commit(repository.revision_)) return repository;
@@ -80,6 +53,7 @@ class Repository {
   }
 
   const std::string& commit() const { return revision_; }
+  std::string_view first_file() const { return name_.is_gguf() ? std::string_view(name_.file) : kConfig; }
 
   // Empty if the commit has no such file.
   Result<std::optional<RemoteFile>> find(std::string_view file) {
@@ -90,7 +64,19 @@ class Repository {
     return remote;
   }
 
+  // Links the target to Hugging Face's cache, if that has the file intact.
+  Status borrow(const RemoteFile& remote, const Path& target) const {
+    std::error_code ignored;  // It is then downloaded.
+    if (std::filesystem::exists(target, ignored)) return {};
+    LINNET_TRY(remove_tree(target));  // A link to what the cache no longer has.
+    const Path blob = cached_blob(name_, remote.hash);
+    LINNET_ASSIGN(const bool is_cached, has_contents_of(remote, blob, progress_));
+    if (is_cached) std::filesystem::create_symlink(std::filesystem::absolute(blob, ignored), target, ignored);
+    return {};
+  }
+
   Status fetch(const RemoteFile& remote, const Path& target) {
+    LINNET_TRY(borrow(remote, target));
     Status status = download(client_, remote, target, progress_);
     if (status.ok() || status.error().code == ErrorCode::kCancelled) return status;
     return status.error().within(target.filename().string());
@@ -98,16 +84,31 @@ class Repository {
 
  private:
   Repository(HttpClient client, const HubName& name, const ProgressCallback& progress)
-      : client_(std::move(client)), repo_(name.repo), revision_(name.revision), progress_(progress) {}
+      : client_(std::move(client)), name_(name), revision_(name.revision_for_url()), progress_(progress) {}
 
   static bool is_success(const HttpReply& reply) { return reply.status >= 200 && reply.status < 400; }
 
   std::string path_of(std::string_view file) const {
-    return concat('/', repo_, "/resolve/", revision_, '/', file);
+    return concat('/', name_.repo, "/resolve/", revision_, '/', file);
   }
 
   Result<HttpReply> ask(std::string_view file) {
-    return probe(client_, path_of(file), progress_, concat("looking up ", repo_));
+    return probe(client_, path_of(file), progress_, concat("looking up ", name_.repo));
+  }
+
+  Status choose_gguf() {
+    const std::string path = concat("/api/models/", name_.repo, "/revision/", revision_);
+    LINNET_ASSIGN(const auto answer, fetch_text(client_, path, progress_, concat("looking up ", name_.repo)));
+    if (!is_success(answer.first)) return refusal(answer.first);
+    LINNET_ASSIGN(const Json about, within("the hub's list of files", parse_json(answer.second)));
+    std::vector<std::string> files;
+    const Json* listed = find_member(about, "siblings");
+    for (const Json& one : listed ? *listed : Json()) {
+      LINNET_ASSIGN(files.emplace_back(),
+                    within("the hub's list of files", member<std::string>(one, "rfilename")));
+    }
+    LINNET_ASSIGN(name_.file, name_.choose_gguf(files));
+    return {};
   }
 
   Error refusal(const HttpReply& reply) const {
@@ -118,13 +119,13 @@ class Repository {
     const std::string status = concat(" (HTTP ", reply.status, ')');
     if (reason == "GatedRepo") {
       return fail(ErrorCode::kNotFound, "the model is gated", status,
-                  ": accept its terms at https://huggingface.co/", repo_, " and ", advice);
+                  ": accept its terms at https://huggingface.co/", name_.repo, " and ", advice);
     }
     if (reason == "RevisionNotFound")
       return fail(ErrorCode::kNotFound, "the model has no such revision", status);
     if (reason == "EntryNotFound") {
-      return fail(ErrorCode::kNotFound, "the repository has no config.json", status,
-                  ", so it is not a model in the transformers layout");
+      return fail(ErrorCode::kNotFound, "the repository has no ", first_file(), status,
+                  name_.is_gguf() ? "" : "; for a GGUF file, add its type as in :Q4_K_M");
     }
     if (reply.status == 401 || reply.status == 403) {
       return fail(ErrorCode::kNotFound, "the model is unknown, private or gated", status,
@@ -136,7 +137,8 @@ class Repository {
   }
 
   HttpClient client_;
-  std::string repo_, revision_;
+  HubName name_;
+  std::string revision_;
   const ProgressCallback& progress_;
 };
 
@@ -162,7 +164,32 @@ Result<std::set<std::string>> shards_in(const Path& index_path) {
   return shards;
 }
 
-// Returns all that the folder then holds.
+// Room for the compiled model, which is `compiled_share` of their size, is asked for now and not after the
+// wait.
+Status fetch_weights(Repository& repository, const FileList& weights, const Path& folder,
+                     double compiled_share) {
+  double needed = 0;
+  for (const auto& [name, remote] : weights) {
+    LINNET_TRY(repository.borrow(remote, folder / name));
+    needed += bytes_to_download(remote, folder / name) + compiled_share * remote.size;
+  }
+  LINNET_TRY(require_free_space(folder, static_cast<uint64_t>(std::min(needed, 1e19))));
+  for (const auto& [name, remote] : weights) LINNET_TRY(repository.fetch(remote, folder / name));
+  return {};
+}
+
+// This and the next return all that the folder then holds.
+Result<FileList> fetch_gguf(Repository& repository, const Path& folder) {
+  FileList parts;
+  for (const Path& part : gguf_part_paths(repository.first_file())) {
+    LINNET_ASSIGN(const auto remote, repository.find(part.string()));
+    if (!remote) return fail(ErrorCode::kNotFound, "the part ", part.string(), " is not on the hub");
+    parts.emplace(part.filename(), *remote);
+  }
+  LINNET_TRY(fetch_weights(repository, parts, folder, 1));
+  return parts;
+}
+
 Result<FileList> fetch_files(Repository& repository, const Path& folder, const SourceCheck& before_weights) {
   FileList files, weights;
   const auto fetch_if_there = [&](std::string_view name) -> Result<bool> {
@@ -200,12 +227,7 @@ Result<FileList> fetch_files(Repository& repository, const Path& folder, const S
       weights.emplace(shard, *remote);
     }
   }
-  uint64_t needed = 0;
-  for (const auto& [name, remote] : weights) {
-    needed += std::min(bytes_to_download(remote, folder / name), UINT64_MAX - needed);
-  }
-  LINNET_TRY(require_free_space(folder, needed));
-  for (const auto& [name, remote] : weights) LINNET_TRY(repository.fetch(remote, folder / name));
+  LINNET_TRY(fetch_weights(repository, weights, folder, 0.3));
   files.merge(weights);
   return files;
 }
@@ -224,11 +246,13 @@ std::optional<HubSource> complete_copy(const Path& base) {
   std::istringstream words(*record);
   std::string commit;
   if (!(words >> commit) || !is_commit(commit)) return std::nullopt;
+  HubSource source = {base / commit, commit};
   for (std::string name, size; words >> name >> size;) {
+    if (name.ends_with(".gguf")) source.path = base / commit / name;
     std::error_code problem;
     if (concat(std::filesystem::file_size(base / commit / name, problem)) != size) return std::nullopt;
   }
-  return HubSource{base / commit, commit};
+  return source;
 }
 
 // The lock is beside the source's folder, so that it can cover the folder's removal.
@@ -237,13 +261,27 @@ Result<FileLock> lock_source(const Path& base, const ProgressCallback& progress)
   return FileLock::acquire(path, progress, "waiting for another download of this model");
 }
 
-Result<HubSource> synchronise(const Path& base, const HubName& name, const ProgressCallback& progress,
-                              const SourceCheck& before_weights) {
-  LINNET_ASSIGN(Repository repository, Repository::open(name, progress));
+std::optional<HubSource> cached_source(const HubName& name) {
+  const std::optional<Path> folder = cached_snapshot(name);
+  if (!folder) return std::nullopt;
+  const Result<std::vector<std::string>> files = list_folder(*folder);
+  Result<std::string> file = name.file;
+  if (name.is_gguf() && name.file.empty() && files.ok()) file = name.choose_gguf(*files);
+  if (!file.ok()) return std::nullopt;
+  const bool has_weights = name.is_gguf() ? is_present(*folder / *file)
+                                          : is_present(*folder / kWeights) || is_present(*folder / kIndex);
+  if (!has_weights) return std::nullopt;
+  return HubSource{name.is_gguf() ? *folder / *file : *folder, folder->filename()};
+}
+
+Result<HubSource> synchronise(Repository& repository, const Path& base, const SourceCheck& before_weights) {
   HubSource source{base / repository.commit(), repository.commit()};
-  LINNET_TRY(make_folder(source.folder));
-  LINNET_ASSIGN(const FileList files, fetch_files(repository, source.folder, before_weights));
+  LINNET_TRY(make_folder(source.path));
+  const bool is_gguf = repository.first_file() != kConfig;
+  LINNET_ASSIGN(const FileList files, is_gguf ? fetch_gguf(repository, source.path)
+                                              : fetch_files(repository, source.path, before_weights));
   LINNET_TRY(record_complete(base, source.commit, files));
+  if (is_gguf) source.path /= files.begin()->first;
   LINNET_ASSIGN(const auto entries, list_folder(base));
   for (const std::string& entry : entries) {
     if (is_commit(entry) && entry != source.commit) LINNET_TRY(remove_tree(base / entry));
@@ -253,32 +291,35 @@ Result<HubSource> synchronise(const Path& base, const HubName& name, const Progr
 
 }  // namespace
 
-bool is_hub_name(std::string_view name) {
-  return parse_hub_name(name).ok();
-}
-
 Result<HubSource> fetch_hub_source(const Home& home, std::string_view name, const ProgressCallback& progress,
                                    const SourceCheck& before_weights) {
-  LINNET_ASSIGN(const HubName parsed, parse_hub_name(name));
+  LINNET_ASSIGN(const HubName parsed, HubName::parse(name));
   LINNET_ASSIGN(const Path base, home.source_folder(name));
   // Looked for before locking too, since the home may be read-only or an update may be running.
   if (const auto copy = complete_copy(base)) return *copy;
   LINNET_ASSIGN(const FileLock lock, lock_source(base, progress));
   if (const auto copy = complete_copy(base)) return *copy;
-  return within(name, synchronise(base, parsed, progress, before_weights));
+  Result<Repository> repository = Repository::open(parsed, progress);
+  if (repository.ok()) return within(name, synchronise(*repository, base, before_weights));
+  if (const auto cached = cached_source(parsed); cached && repository.error().code != ErrorCode::kCancelled)
+    return *cached;
+  return repository.error().within(name);
 }
 
 Result<HubSource> update_hub_source(const Home& home, std::string_view name, const ProgressCallback& progress,
                                     const SourceCheck& before_weights) {
-  LINNET_ASSIGN(const HubName parsed, parse_hub_name(name));
+  LINNET_ASSIGN(const HubName parsed, HubName::parse(name));
   LINNET_ASSIGN(const Path base, home.source_folder(name));
   LINNET_ASSIGN(const FileLock lock, lock_source(base, progress));
-  return within(name, synchronise(base, parsed, progress, before_weights));
+  LINNET_ASSIGN(Repository repository, within(name, Repository::open(parsed, progress)));
+  return within(name, synchronise(repository, base, before_weights));
 }
 
 Status with_hub_config(const Home& home, std::string_view name, const ProgressCallback& progress,
                        const std::function<Status(const Path& file)>& use) {
-  LINNET_ASSIGN(const HubName parsed, parse_hub_name(name));
+  LINNET_ASSIGN(const HubName parsed, HubName::parse(name));
+  if (parsed.is_gguf())
+    return fail(ErrorCode::kUnsupported, name, " is a GGUF file, so it must be pulled first");
   LINNET_ASSIGN(Repository repository, within(name, Repository::open(parsed, progress)));
   LINNET_ASSIGN(const auto remote, within(name, repository.find(kConfig)));
   if (!remote) return fail(ErrorCode::kNotFound, name, ": the hub has no config.json");
@@ -291,7 +332,7 @@ Status with_hub_config(const Home& home, std::string_view name, const ProgressCa
 }
 
 Result<std::string> latest_hub_commit(std::string_view name, const ProgressCallback& progress) {
-  LINNET_ASSIGN(const HubName parsed, parse_hub_name(name));
+  LINNET_ASSIGN(const HubName parsed, HubName::parse(name));
   LINNET_ASSIGN(const Repository repository, within(name, Repository::open(parsed, progress)));
   return repository.commit();
 }

@@ -25,6 +25,19 @@ Result<HttpReply> probe(HttpClient&, const std::string&, const ProgressCallback&
   return cannot_download();
 }
 
+Result<std::pair<HttpReply, std::string>> fetch_text(HttpClient&, const std::string&, const ProgressCallback&,
+                                                     std::string_view) {
+  return cannot_download();
+}
+
+Result<uint64_t> remote_size(HttpClient&, const std::string&, const ProgressCallback&) {
+  return cannot_download();
+}
+
+Result<bool> has_contents_of(const RemoteFile&, const Path&, const ProgressCallback&) {
+  return cannot_download();
+}
+
 Result<RemoteFile> describe_remote_file(const std::string&, const HttpReply&) {
   return cannot_download();
 }

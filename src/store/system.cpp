@@ -18,13 +18,12 @@ std::string environment_variable(const char* name) {
 }
 
 Status make_folder(const Path& folder, unsigned permissions) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(folder, ignored)) return {};
+  if (is_folder(folder)) return {};
   if (const Path parent = folder.parent_path(); !parent.empty() && parent != folder)
     LINNET_TRY(make_folder(parent));
   if (mkdir(folder.c_str(), permissions) == 0) return {};
   Error error = system_error("create the folder", folder);
-  if (std::filesystem::is_directory(folder, ignored)) return {};  // Another process came first.
+  if (is_folder(folder)) return {};  // Another process came first.
   return error;
 }
 
@@ -47,6 +46,11 @@ Result<bool> remove_tree(const Path& path) {
   const auto removed = std::filesystem::remove_all(path, problem);
   if (problem) return fail(ErrorCode::kIo, "cannot remove ", path.string(), ": ", problem.message());
   return removed != 0;
+}
+
+bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
 }
 
 bool is_present(const Path& path) {

@@ -17,6 +17,7 @@ Status make_folder(const Path& folder, unsigned permissions = 0777);
 Result<std::vector<std::string>> list_folder(const Path& folder);
 // Removes a file, or a folder with all that it holds. False if there was nothing.
 Result<bool> remove_tree(const Path& path);
+bool is_folder(const Path& path);
 // Whether anything has this name, a dangling link included.
 bool is_present(const Path& path);
 

@@ -15,6 +15,11 @@ class Linnet:
         self.home = Path(home)
         # The hub is a closed port on this machine, so that no test can download by accident.
         self.environment = os.environ | {"LINNET_HOME": str(home), "HF_ENDPOINT": "http://127.0.0.1:1"}
+        self.environment |= {
+            "HF_HOME": str(self.home.parent / "hub-home"),
+            "HF_HUB_CACHE": "",
+            "HF_TOKEN": "",
+        }
 
     def command(self, *arguments):
         return [str(part) for part in (self.program, *arguments)]
@@ -33,6 +38,11 @@ class Linnet:
 
     def json(self, *arguments, stdin=b""):
         return json.loads(self.run(*arguments, "--json", stdin=stdin)[0])
+
+    def create(self, name, modelfile):
+        """Paths in it start from the home's parent."""
+        (self.home.parent / "Modelfile").write_text(modelfile)
+        self.run("create", name, "-f", self.home.parent / "Modelfile")
 
     def refusal(self, *arguments, stdin=b"", status=1):
         """The message of a command that must fail and print no result."""

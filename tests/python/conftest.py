@@ -55,3 +55,50 @@ def workbench(build, linnet, tmp_path_factory):
     from quality_support import Workbench
 
     return Workbench(build, linnet, tmp_path_factory.getbasetemp() / "workbench")
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    """The folder of all-MiniLM-L6-v2, downloaded on first use."""
+    from huggingface_hub import hf_hub_download
+
+    settings = [
+        "config",
+        "modules",
+        "sentence_bert_config",
+        "tokenizer",
+        "tokenizer_config",
+        "1_Pooling/config",
+    ]
+    names = [*(f"{name}.json" for name in settings), "model.safetensors"]
+    return Path(
+        [hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", name) for name in names][-1]
+    ).parent
+
+
+@pytest.fixture(scope="session")
+def small_source(smollm2, tmp_path_factory):
+    """A folder with random weights and SmolLM2's tokenizer."""
+    from cli_support import write_small_source
+
+    return write_small_source(tmp_path_factory.mktemp("sources") / "modèles 試", smollm2)
+
+
+@pytest.fixture(scope="session")
+def stocked(build, smollm2, minilm, tmp_path_factory):
+    """The command line, with `smol` and `embedder` installed."""
+    from cli_support import Linnet
+
+    cli = Linnet(build, tmp_path_factory.mktemp("stocked") / "home")
+    cli.run("compile", smollm2, "--weights", "q8", "-o", cli.home.parent / "smol.linnet")
+    cli.create("smol", "FROM smol.linnet")
+    cli.create("embedder", f"FROM {minilm}")
+    return cli
+
+
+@pytest.fixture(scope="session")
+def server(stocked):
+    from server_support import Server
+
+    with Server(stocked, "--context", 2048) as running:
+        yield running

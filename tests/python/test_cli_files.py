@@ -1,19 +1,12 @@
 """The commands that make, install, describe and vouch for model files."""
 
-import hashlib
-import http.server
 import json
 import shutil
 import signal
-import threading
 
 import pytest
 from cli_support import TIMEOUT, Linnet, write_small_source
-
-
-@pytest.fixture(scope="module")
-def source(smollm2, tmp_path_factory):
-    return write_small_source(tmp_path_factory.mktemp("sources") / "modèles 試", smollm2)
+from mock_hub import MockHub
 
 
 @pytest.fixture
@@ -22,52 +15,28 @@ def linnet(build, tmp_path):
 
 
 @pytest.fixture
-def model(linnet, source, tmp_path):
-    linnet.run("compile", source, "-o", tmp_path / "petit 試.linnet", "--weights", "f32")
+def model(linnet, small_source, tmp_path):
+    linnet.run("compile", small_source, "-o", tmp_path / "petit 試.linnet", "--weights", "f32")
     return tmp_path / "petit 試.linnet"
 
 
 @pytest.fixture
-def hub(linnet, source, tmp_path):
+def hub(linnet, small_source, tmp_path):
     """Serves a copy of the source under any name. Yields its folder and the names of the files asked for."""
-    folder, asked = shutil.copytree(source, tmp_path / "served"), []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def answer(self):
-            file = folder / self.path.rsplit("/", 1)[1]
-            asked.append(file.name)
-            body = file.read_bytes() if file.exists() else b""
-            self.send_response(200 if file.exists() else 404)
-            self.send_header("X-Repo-Commit", "c" * 40)
-            self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
-            self.send_header("Content-Length", str(len(body)))
-            if not file.exists():
-                self.send_header("X-Error-Code", "EntryNotFound")
-            self.end_headers()
-            if self.command == "GET":
-                self.wfile.write(body)
-
-        do_HEAD = do_GET = answer
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        linnet.environment |= {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "no_proxy": "127.0.0.1",
-        }
-        yield folder, asked
-        server.shutdown()
+    with MockHub(shutil.copytree(small_source, tmp_path / "served")) as running:
+        linnet.environment |= running.environment
+        yield running.folder, running.asked
 
 
-def test_compile_reports_as_show_does(linnet, source, tmp_path):
+def test_compile_reports_as_show_does(linnet, small_source, tmp_path):
     file = tmp_path / "out.linnet"
-    report = linnet.json("compile", source, "-o", file, "--weights", "f32")
+    report = linnet.json("compile", small_source, "-o", file, "--weights", "f32")
     assert report == linnet.json("show", file)
     assert report["file_bytes"] == file.stat().st_size
     assert report["body_bits_per_weight"] == pytest.approx(32, abs=0.5)
     assert report["signer"] + "\n" == linnet.run("keys", "export")[0]
-    assert "q7" in linnet.refusal("compile", source, "-o", file, "--weights", "q7", status=2)
-    assert "absent" in linnet.refusal("compile", source, "-o", tmp_path / "absent" / "out.linnet")
+    assert "q7" in linnet.refusal("compile", small_source, "-o", file, "--weights", "q7", status=2)
+    assert "absent" in linnet.refusal("compile", small_source, "-o", tmp_path / "absent" / "out.linnet")
 
 
 def test_show_lists_the_plan_and_tensors(linnet, model):
@@ -77,8 +46,8 @@ def test_show_lists_the_plan_and_tensors(linnet, model):
     assert ["49152", "64"] in [row[2:4] for row in rows]
 
 
-def test_show_escapes_control_characters(linnet, source, tmp_path):
-    folder = shutil.copytree(source, tmp_path / "red\x1b[31m\x9b")
+def test_show_escapes_control_characters(linnet, small_source, tmp_path):
+    folder = shutil.copytree(small_source, tmp_path / "red\x1b[31m\x9b")
     output, _ = linnet.run("compile", folder, "-o", tmp_path / "out.linnet", "--weights", "f32")
     assert r"red\u001b[31m\u009b" in output
     assert "\x1b" not in output
@@ -111,12 +80,12 @@ def test_stranger_is_refused_until_trusted(build, linnet, model, tmp_path):
     assert "not trusted" in other.refusal("verify", model)
 
 
-def test_signing_gives_what_compiling_with_the_key_does(linnet, source, model, tmp_path):
+def test_signing_gives_what_compiling_with_the_key_does(linnet, small_source, model, tmp_path):
     secret, signed, compiled = tmp_path / "secret", tmp_path / "signed", tmp_path / "compiled"
     public = linnet.run("keys", "generate", secret)[0].strip()
     original = model.read_bytes()
     linnet.run("sign", model, "--key", secret, "-o", signed)
-    report = linnet.json("compile", source, "-o", compiled, "--weights", "f32", "--key", secret)
+    report = linnet.json("compile", small_source, "-o", compiled, "--weights", "f32", "--key", secret)
     assert (report["signer"], report["trusted"]) == (public, False)
     assert signed.read_bytes() == compiled.read_bytes() != original == model.read_bytes()
     linnet.run("sign", signed)

@@ -18,24 +18,6 @@ TEXTS = [
     *(Path(__file__).parents[2] / "LICENSE").read_text().split("\n\n")[:12],
     "A text that is too long, so that it is cut. " * 40,
 ]
-SMALL_FILES = (
-    "config",
-    "modules",
-    "sentence_bert_config",
-    "tokenizer",
-    "tokenizer_config",
-    "1_Pooling/config",
-)
-
-
-@pytest.fixture(scope="module")
-def minilm():
-    from huggingface_hub import hf_hub_download
-
-    names = [*(f"{name}.json" for name in SMALL_FILES), "model.safetensors"]
-    return Path(
-        [hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", name) for name in names][-1]
-    ).parent
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import torch
 from c_api import LinnetError, Session
 from cli_support import Linnet
 from peft import LoraConfig, get_peft_model
+from server_support import Server
 from speculation_support import assert_speculation_changes_nothing
 from tiny_families import divergence, error_of, write_family
 from tiny_llama import logits_of, random_tokens, write_json
@@ -83,6 +84,22 @@ def test_run_applies_it_and_ties_a_saved_session_to_it(tuned, tmp_path):
     assert answer == tuned.cli.json("run", merged, *ask)["tokens"]
     assert answer != tuned.cli.json("run", tuned.model, *ask)["tokens"]
     assert "another adapter" in tuned.cli.refusal("run", tuned.model, *ask, *saved)
+
+
+def test_a_modelfile_gives_it_to_a_name(tuned):
+    merged = tuned.compile("merged.linnet", "--lora", tuned.peft, "--weights", "f32")
+    tuned.cli.create("plain", "FROM model.linnet")
+    tuned.cli.create("adapted", "FROM plain\nADAPTER adapter.linnet")
+    tuned.cli.create("from-folders", "FROM ./source\nADAPTER ./peft")
+    assert len(list((tuned.cli.home / "blobs").iterdir())) == 3
+    expected = tuned.cli.json("run", merged, "Why?", "--temperature", 0, "--max-tokens", 6)["text"]
+    assert tuned.cli.json("run", "adapted", "Why?", "--temperature", 0, "--max-tokens", 6)["text"] == expected
+    with Server(tuned.cli) as server:
+        options = {"temperature": 0, "num_predict": 6}
+        plain, adapted = (
+            server.ollama.generate(name, "Why?", options=options) for name in ("plain", "adapted")
+        )
+    assert adapted.response == expected != plain.response
 
 
 def test_eval_applies_it_to_the_model_and_not_the_reference(tuned, tmp_path):

@@ -31,12 +31,12 @@ TEST(Home, GivesEachNameItsOwnFile) {
   const std::vector<std::string> names = {"Org/Tiny-1.5B", "a",   "a-b", "a.linnet",
                                           "a/b",           "a:b", "a@b", "a_b"};
   for (const std::string& name : names) {
-    const Path path = must(home.model_path(name));
+    const Path path = must(home.manifest_path(name));
     EXPECT_EQ(path.parent_path(), home.root() / "models");
     must(write_file_atomically(path, bytes_of(name)));
   }
   EXPECT_EQ(must(home.model_names()), names);
-  EXPECT_EQ(contents_of(must(home.model_path("org/tiny-1.5b:latest"))), "Org/Tiny-1.5B");
+  EXPECT_EQ(contents_of(must(home.manifest_path("org/tiny-1.5b:latest"))), "Org/Tiny-1.5B");
 }
 
 TEST(Home, RefusesOtherNames) {
@@ -45,7 +45,8 @@ TEST(Home, RefusesOtherNames) {
   for (const std::string& name :
        std::vector<std::string>{"", "..", "../a", "a/../b", "/a", "a/", "a+b", "a=b", "a b", "-a", "a:b:c",
                                 std::string("a\0b", 3), std::string(201, 'a')}) {
-    EXPECT_TRUE(fails_with(home.model_path(name), ErrorCode::kInvalidArgument, "not a model name")) << name;
+    EXPECT_TRUE(fails_with(home.manifest_path(name), ErrorCode::kInvalidArgument, "not a model name"))
+        << name;
   }
 }
 

@@ -65,15 +65,17 @@ class HubTest : public ::testing::Test {
   std::map<std::string, HubFile> files_{{"config.json", kConfig}, {"README.md", kEmpty}};
   std::optional<MockReply> forced_;
   MockServer server_{[this](const MockRequest& request) { return answer(request); }};
-  ScopedVariable endpoint_{"HF_ENDPOINT", server_.url() + "/"}, token_{"HF_TOKEN", "hf_x"};
+  ScopedVariable endpoint_{"HF_ENDPOINT", server_.url() + "/"}, token_{"HF_TOKEN", "hf_x"},
+      cache_{"HF_HOME", folder_ / "cache"};
 };
 
 TEST(HubName, IsOwnerNameAndRevision) {
-  for (const char* name : {"HuggingFaceTB/SmolLM2-360M-Instruct", "a/b.c@v1.0", "a/b@refs/pr/1"}) {
+  for (const char* name : {"HuggingFaceTB/SmolLM2-360M-Instruct", "a/b.c@v1.0", "a/b@refs/pr/1",
+                           "hf.co/a/b:Q4_0", "a/b/c/d.gguf@v1"}) {
     EXPECT_TRUE(is_hub_name(name)) << name;
   }
-  for (const char* name :
-       {"", "a", "a/", "/b", "./b", "../b", "a/b/c", "a/b@", "a/b@../c", "a/b?x", "a/b:q4"}) {
+  for (const char* name : {"", "a", "a/", "/b", "./b", "../b", "a/b/c", "a/b@", "a/b@../c", "a/b?x",
+                           "a/b:", "a/b/../c.gguf", "a/b/c.gguf:q4"}) {
     EXPECT_FALSE(is_hub_name(name)) << name;
   }
 }
@@ -82,9 +84,9 @@ TEST_F(HubTest, PinsEveryFileToTheFirstCommit) {
   publish("model.safetensors", kAbc);
   const HubSource source = must(fetch_hub_source(home_, "org/tiny@refs/pr/1", {}));
   EXPECT_EQ(source.commit, std::string(40, 'a'));
-  EXPECT_EQ(contents_of(source.folder / "config.json"), "{}");
-  EXPECT_EQ(contents_of(source.folder / "model.safetensors"), "abc");
-  EXPECT_TRUE(exists(source.folder / "README.md"));
+  EXPECT_EQ(contents_of(source.path / "config.json"), "{}");
+  EXPECT_EQ(contents_of(source.path / "model.safetensors"), "abc");
+  EXPECT_TRUE(exists(source.path / "README.md"));
   const auto requests = server_.requests();
   EXPECT_EQ(requests.at(0).path, "/org/tiny/resolve/refs%2Fpr%2F1/config.json");
   EXPECT_EQ(requests.at(0).authorization, "Bearer hf_x");
@@ -102,7 +104,7 @@ TEST_F(HubTest, FetchesTheShardsThatTheIndexNames) {
   publish("one.safetensors", kAbc, 'b');
   EXPECT_TRUE(fails_with(fetch(), ErrorCode::kNotFound, "shard two.safetensors"));
   publish("two.safetensors", {sample_weights(), kSampleSha256}, 'b');
-  EXPECT_TRUE(contents_of(must(fetch()).folder / "two.safetensors") == sample_weights());
+  EXPECT_TRUE(contents_of(must(fetch()).path / "two.safetensors") == sample_weights());
   EXPECT_EQ(downloads_of("one.safetensors"), 1);
 }
 
@@ -117,7 +119,7 @@ TEST_F(HubTest, LetsTheCallerRefuseBeforeTheWeights) {
 
 TEST_F(HubTest, ReusesACompleteCopyAndRepairsAPartialOne) {
   publish("model.safetensors", kAbc);
-  const Path weights = must(fetch()).folder / "model.safetensors";
+  const Path weights = must(fetch()).path / "model.safetensors";
   const size_t requests = server_.requests().size();
   must(fetch());
   EXPECT_EQ(server_.requests().size(), requests);
@@ -136,11 +138,11 @@ TEST_F(HubTest, KeepsTheOldCopyUntilAnUpdateIsComplete) {
   publish("model.safetensors", {"wrong", kSampleSha256}, 'b');
   EXPECT_EQ(must(latest_hub_commit("org/tiny", {})), std::string(40, 'b'));
   EXPECT_TRUE(fails_with(update_hub_source(home_, "org/tiny", {}), ErrorCode::kDamaged, "model.safetensors"));
-  EXPECT_EQ(contents_of(must(fetch()).folder / "model.safetensors"), "abc");
+  EXPECT_EQ(contents_of(must(fetch()).path / "model.safetensors"), "abc");
   publish("model.safetensors", {sample_weights(), kSampleSha256}, 'b');
   must(update_hub_source(home_, "org/tiny", {}));
   EXPECT_EQ(must(fetch()).commit, std::string(40, 'b'));
-  EXPECT_FALSE(exists(old.folder));
+  EXPECT_FALSE(exists(old.path));
 }
 
 TEST_F(HubTest, MakesASecondFetchWait) {
@@ -153,7 +155,7 @@ TEST_F(HubTest, MakesASecondFetchWait) {
     second = std::async(std::launch::async, [&] { return fetch(); });
     return {};
   }));
-  EXPECT_EQ(contents_of(must(second.get()).folder / "model.safetensors"), "abc");
+  EXPECT_EQ(contents_of(must(second.get()).path / "model.safetensors"), "abc");
   EXPECT_EQ(downloads_of("model.safetensors"), 1);
 }
 

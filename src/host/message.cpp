@@ -1,8 +1,13 @@
-#include "cli/message.h"
+#include "host/message.h"
 
 #include "base/json.h"
 
-namespace linnet::cli {
+namespace linnet::host {
+
+Call call_of(const linnet_tool_call& call) {
+  return {std::string(as_view(call.id)), std::string(as_view(call.name)),
+          std::string(as_view(call.arguments))};
+}
 
 Json json_of(const Call& call) {
   // Nesting past the parser's limit leaves them as text.
@@ -35,13 +40,22 @@ Result<Message> message_from_json(const Json& json) {
   return message;
 }
 
+Result<std::vector<Message>> messages_from_text(std::string_view json) {
+  LINNET_ASSIGN(const Json list, parse_json(json));
+  std::vector<Message> messages;
+  for (const Json& one : list) {
+    LINNET_ASSIGN(messages.emplace_back(), message_from_json(one));
+  }
+  return messages;
+}
+
 MessageViews::MessageViews(const std::vector<Message>& messages) {
   for (const Message& message : messages) {
     std::vector<linnet_tool_call>& calls = calls_.emplace_back();
     for (const Call& call : message.calls)
       calls.push_back({as_text(call.id), as_text(call.name), as_text(call.arguments)});
     messages_.push_back({as_text(message.role), as_text(message.content), as_text(message.reasoning),
-                         calls.data(), calls.size()});
+                         calls.data(), calls.size(), as_text(message.call_id), as_text(message.tool_name)});
   }
 }
 
@@ -49,4 +63,4 @@ linnet_chat MessageViews::chat() const {
   return {.size = sizeof(linnet_chat), .messages = messages_.data(), .message_count = messages_.size()};
 }
 
-}  // namespace linnet::cli
+}  // namespace linnet::host

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "base/json_fwd.h"
-#include "cli/runtime.h"
+#include "host/handles.h"
 
-namespace linnet::cli {
+namespace linnet::host {
 
 struct Call {
   std::string id, name, arguments;
@@ -15,12 +15,15 @@ struct Call {
 struct Message {
   std::string role, content, reasoning;
   std::vector<Call> calls;
+  std::string call_id, tool_name;  // Of a tool's result. Either may be empty.
 };
 
+Call call_of(const linnet_tool_call& call);
 // {"id", "name", "arguments"}, with the arguments as an object.
 Json json_of(const Call& call);
 Json json_of(const Message& message);
 Result<Message> message_from_json(const Json& json);
+Result<std::vector<Message>> messages_from_text(std::string_view json);
 
 // Messages as the C API takes them. It points into those that it is given.
 class MessageViews {
@@ -35,4 +38,4 @@ class MessageViews {
   std::vector<linnet_message> messages_;
 };
 
-}  // namespace linnet::cli
+}  // namespace linnet::host
