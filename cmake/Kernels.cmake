@@ -1,7 +1,8 @@
 # Each tier's folder is compiled for its own instruction set and chosen at run time.
-set(tiers_x86_64 avx2 avx512)
+set(tiers_x86_64 avx2 avx512bw avx512)
 set(flags_avx2 -mavx2 -mfma -mf16c)
-set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+set(flags_avx512bw ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+set(flags_avx512 ${flags_avx512bw} -mavx512vnni)
 set(tiers_arm64 neon dotprod i8mm)
 # GCC's scheduling before register allocation hoists loads until the accumulators spill.
 set(flags_neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)

@@ -9,7 +9,8 @@ namespace linnet {
 // Each is true only if both the CPU and the system support it.
 struct CpuFeatures {
   bool avx2 = false;         // With FMA and F16C.
-  bool avx512_vnni = false;  // With F, BW, DQ and VL.
+  bool avx512 = false;       // F, BW, DQ and VL.
+  bool avx512_vnni = false;  // With those.
   bool dotprod = false;      // Arm's sdot.
   bool i8mm = false;         // Arm's smmla, with sdot.
 };

@@ -1,17 +1,16 @@
-// AVX2 with FMA and F16C. A quad is two registers. pmaddubsw multiplies codes by activations, its results
-// are chained in 16 bits, and the pmaddwd that widens them also applies the sub-scale.
+// AVX2 with FMA and F16C. A quad is two registers.
 
 #include <immintrin.h>
 
-#include "kernels/simd/int8_matmul.h"
 #include "kernels/simd/table.h"
 #include "kernels/tiers.h"
+#include "kernels/x86/pair_matmul.h"
 
 namespace linnet::simd {
 namespace {
 
 struct Avx2 {
-  static constexpr size_t kLanes = 8, kTileVectors = 2;
+  static constexpr size_t kLanes = 8, kTileVectors = 2, kRegisterTokens = 4;
   using Float [[gnu::vector_size(32)]] = float;
   using Int [[gnu::vector_size(32)]] = int32_t;
   using Word [[gnu::vector_size(32)]] = uint32_t;
@@ -48,6 +47,9 @@ struct Avx2 {
     }
   }
 
+  LINNET_INLINE static Pairs pair_up(Word low, Word high) {
+    return Pairs(_mm256_blend_epi16(__m256i(low), __m256i(high << 16), 0xAA));
+  }
   LINNET_INLINE static Pairs multiply_bytes(Word codes, Word x) {
     return Pairs(_mm256_maddubs_epi16(__m256i(codes), __m256i(x)));
   }
@@ -114,163 +116,8 @@ struct GroupDot {
   LINNET_INLINE static S::Int total(Chain chain) { return S::Int(S::multiply_pairs(chain, Pairs{} + 1)); }
 };
 
-constexpr size_t kRegisterTokens = 4;
-
-// One half (8 rows) of a block's multipliers.
-struct Multipliers {
-  Pairs group[2];  // step * sub-scale, twice in each lane.
-  Pairs offset;    // -zero * sub-scale for each of the two groups, to meet their activation sums.
-};
-
 template <WeightType kType>
-LINNET_INLINE Multipliers multipliers_of(const uint8_t* block, size_t half) {
-  const Word first = Word(sub_scales<S, kType>(block, 0, 8 * half)),
-             second = Word(sub_scales<S, kType>(block, 1, 8 * half));
-  const auto pair = [](Word low, Word high) LINNET_LAMBDA {
-    return Pairs(_mm256_blend_epi16(__m256i(low), __m256i(high << 16), 0xAA));
-  };
-  return {{pair(first, first) * uint16_t{kCoding<kType>.step},
-           pair(second, second) * uint16_t{kCoding<kType>.step}},
-          pair(first, second) * static_cast<uint16_t>(-kCoding<kType>.zero)};
-}
-
-template <WeightType kType>
-struct PackedBlock {
-  const uint8_t* block;
-
-  template <size_t kQuad>
-  LINNET_INLINE Word codes(size_t half) const {
-    return quad_codes<S, kType, kQuad>(block, 8 * half);
-  }
-  LINNET_INLINE Multipliers multipliers(size_t half) const { return multipliers_of<kType>(block, half); }
-};
-
-struct UnpackedBlock {
-  Word quads[kBlockQuads][2];
-  Multipliers halves[2];
-
-  template <size_t kQuad>
-  LINNET_INLINE Word codes(size_t half) const {
-    return quads[kQuad][half];
-  }
-  LINNET_INLINE const Multipliers& multipliers(size_t half) const { return halves[half]; }
-};
-static_assert(sizeof(UnpackedBlock) <= matmul_scratch_bytes(kBlockColumns));
-
-// Adds one block's products to sums[token][half]. `x` is the first token's codes for this block.
-template <int kBits, size_t kTokens, typename Block>
-LINNET_INLINE void multiply_block(const Block& block, const uint8_t* x, const uint8_t* group_sums,
-                                  size_t stride, Word (*sums)[2]) {
-  // A lane of pmaddubsw is at most 2 * 127 * the largest code: eight fit 16 bits up to 4-bit codes, and four
-  // at 5 bits. An 8-bit code is taken as two nibbles.
-  constexpr size_t kChain = kBits == 5 ? 4 : 8, kSlices = kBits == 8 ? 2 : 1;
-  const auto for_sums = [](const auto& body) LINNET_LAMBDA {
-    unroll<2 * kTokens>([&](size_t i) LINNET_LAMBDA { body(i / 2, i % 2); });
-  };
-  unroll<kSlices * kBlockQuads / kChain>([&](auto pass) LINNET_LAMBDA {
-    constexpr size_t kSlice = decltype(pass)::value % kSlices,
-                     kFirst = decltype(pass)::value / kSlices * kChain;
-    Pairs chains[kTokens][2];
-    unroll<kChain>([&](auto link) LINNET_LAMBDA {
-      constexpr size_t kQuad = kFirst + decltype(link)::value;
-      Word codes[2] = {block.template codes<kQuad>(0), block.template codes<kQuad>(1)};
-      if constexpr (kSlices == 2)
-        unroll<2>([&](size_t half)
-                      LINNET_LAMBDA { codes[half] = byte_field<4, 4 * kSlice, 0>(codes[half]); });
-      for_sums([&](size_t t, size_t half) LINNET_LAMBDA {
-        Pairs chain = S::multiply_bytes(codes[half], Word{} + load<uint32_t>(x + t * stride + 4 * kQuad));
-        if constexpr (kQuad != kFirst) chain += chains[t][half];
-        asm("" : "+x"(chain));  // Or g++ reorders the additions, and spills.
-        chains[t][half] = chain;
-      });
-    });
-    for_sums([&](size_t t, size_t half) LINNET_LAMBDA {
-      const Pairs multiplier = kSlice == 1 ? Pairs{} + 16 : block.multipliers(half).group[kFirst / 8];
-      sums[t][half] += S::multiply_pairs(chains[t][half], multiplier);
-    });
-  });
-  for_sums([&](size_t t, size_t half) LINNET_LAMBDA {
-    sums[t][half] += S::multiply_pairs(Pairs(Word{} + load<uint32_t>(group_sums + t * stride)),
-                                       block.multipliers(half).offset);
-  });
-}
-
-LINNET_INLINE void finish(const MatmulTile& tile, const uint8_t* panel, size_t unit, size_t token,
-                          const Word* sums) {
-  unroll<2>([&](size_t half) LINNET_LAMBDA { emit_sums<S>(tile, panel, unit, 8 * half, token, sums[half]); });
-}
-
-template <WeightType kType, size_t kTokens>
-[[gnu::noinline]] void sweep_panel(const MatmulTile& tile, size_t unit, size_t token) {
-  const size_t columns = tile.columns, stride = tile.input_stride;
-  const uint8_t* panel = tile.weights + unit * kCoding<kType>.unit_bytes(columns);
-  const uint8_t* input = tile.input + token * stride;
-  Word sums[kTokens][2] = {};
-  prefetch_ahead<64>(panel);
-  for (size_t i = 0; i < columns / kBlockColumns; ++i) {
-    const uint8_t* block = panel + kCoding<kType>.scale_bytes() + i * kCoding<kType>.block_bytes();
-    prefetch_ahead<kCoding<kType>.block_bytes()>(block);
-    multiply_block<kCoding<kType>.bits, kTokens>(PackedBlock<kType>{block},
-                                                 input + Int8Row::kCodes + i * kBlockColumns,
-                                                 input + Int8Row::group_sums(columns) + 4 * i, stride, sums);
-  }
-  unroll<kTokens>([&](size_t t) LINNET_LAMBDA { finish(tile, panel, unit, token + t, sums[t]); });
-}
-
-// For codes of kBits, which is 4 for all that chain alike.
-template <int kBits, size_t kTokens>
-[[gnu::noinline]] void multiply_unpacked(const MatmulTile& tile, const uint8_t* panel, size_t unit,
-                                         size_t token) {
-  const size_t columns = tile.columns, stride = tile.input_stride;
-  const auto* blocks = reinterpret_cast<const UnpackedBlock*>(tile.scratch);
-  const uint8_t* input = tile.input + token * stride;
-  Word sums[kTokens][2] = {};
-  for (size_t i = 0; i < columns / kBlockColumns; ++i) {
-    multiply_block<kBits, kTokens>(blocks[i], input + Int8Row::kCodes + i * kBlockColumns,
-                                   input + Int8Row::group_sums(columns) + 4 * i, stride, sums);
-  }
-  unroll<kTokens>([&](size_t t) LINNET_LAMBDA { finish(tile, panel, unit, token + t, sums[t]); });
-}
-
-template <WeightType kType>
-void multiply_many(const MatmulTile& tile, size_t unit) {
-  const uint8_t* panel = tile.weights + unit * kCoding<kType>.unit_bytes(tile.columns);
-  for (size_t i = 0; i < tile.columns / kBlockColumns; ++i) {
-    const PackedBlock<kType> packed = {panel + kCoding<kType>.scale_bytes() +
-                                       i * kCoding<kType>.block_bytes()};
-    prefetch_ahead<kCoding<kType>.block_bytes()>(packed.block);
-    UnpackedBlock& unpacked = reinterpret_cast<UnpackedBlock*>(tile.scratch)[i];
-    unroll<2>([&](size_t half) LINNET_LAMBDA {
-      unpacked.halves[half] = packed.multipliers(half);
-      unroll<kBlockQuads>([&](auto quad) LINNET_LAMBDA {
-        unpacked.quads[quad][half] = packed.template codes<decltype(quad)::value>(half);
-      });
-    });
-  }
-  in_pieces<kRegisterTokens>(tile.tokens, [&](size_t token, auto count) LINNET_LAMBDA {
-    multiply_unpacked<greater(4, kCoding<kType>.bits), decltype(count)::value>(tile, panel, unit, token);
-  });
-}
-
-template <WeightType kType>
-struct Int8Matmul {
-  static void run(const MatmulTile& tile) {
-    if constexpr (kCoding<kType>.by_rows) {
-      multiply_table<S, kType>(tile);
-    } else {
-      for (size_t unit = 0; unit < tile.units; ++unit) {
-        if (tile.tokens > kSweepTokens) {
-          multiply_many<kType>(tile, unit);
-          continue;
-        }
-        // Tokens past those that fit in registers find the panel in the cache.
-        in_pieces<kRegisterTokens>(tile.tokens, [&](size_t token, auto count) LINNET_LAMBDA {
-          sweep_panel<kType, decltype(count)::value>(tile, unit, token);
-        });
-      }
-    }
-  }
-};
+using Int8Matmul = PairMatmul<Avx2, kType>;
 
 }  // namespace
 }  // namespace linnet::simd
