@@ -289,6 +289,8 @@ void declare(Arguments& add, BenchOptions& options) {
   add.number("--generate", options.generate, "Tokens to decode (default: 64; 0: skip)", 0, kMaxCount);
   add.number("--depth", options.depth, "Tokens already in the cache (default: 0)", 0, kMaxCount);
   add.number("--repeat", options.repeat, "Timed runs, after one warm-up (default: 5)", 1, kMaxCount);
+  add.number("--context", options.runtime.context,
+             "As a profile was tuned for (0: the usual, or with --memory just enough)", 0, kMaxCount);
   add.flag("--rates-only", options.rates_only, "Skip the start-up, pass and bandwidth measurements");
   add.number("--minutes", options.minutes, "Answer prompt after prompt for so long, and record all", 0.01,
              24 * 60)

@@ -70,6 +70,7 @@ Status execute(const BenchOptions& options) {
       if (one.minutes > 0)
         LINNET_TRY(write_file_atomically(chart_path(options.output), bytes_of(chart_of(reports))));
     }
+    if (report.value("interrupted", false)) return fail(ErrorCode::kCancelled, "interrupted");
     if (options.json) continue;
     LINNET_TRY(print(escaped_lines(one.minutes > 0 ? concat(name, ": ", sustained_text(report))
                                                    : rates_text(report, one))));

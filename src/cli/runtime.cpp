@@ -51,7 +51,8 @@ double per_second(uint32_t tokens, double seconds) {
 Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, std::string_view text) {
   if (options.memory == 0u) return fail(ErrorCode::kInvalidArgument, "--memory cannot be 0");
   const Result<Home> home = Home::locate();
-  const Path root = system_root(), profiles = home.ok() ? home->profile_folder() : "";
+  const Path root = system_root(),
+             profiles = home.ok() && options.profile.empty() ? home->profile_folder() : "";
   const linnet_engine_options settings = {
       .size = sizeof settings,
       .threads = options.threads,
@@ -118,9 +119,11 @@ Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& 
   settings.adapter = adapter.get();
   linnet_session* session = nullptr;
   LINNET_TRY(call(linnet_session_create, model, &settings, &session));
-  if (const linnet_schedule schedule = schedule_of(session);
-      schedule.reason[0] && options.threads + options.decode_threads == 0)
+  const linnet_schedule schedule = schedule_of(session);
+  if (schedule.reason[0] && options.threads + options.decode_threads == 0)
     tell("warning: the model's profile is ignored: ", std::string_view(schedule.reason));
+  if (!schedule.reason[0] && !schedule.is_tuned && !options.profile.empty())
+    tell("warning: ", options.profile, " is ignored: it is for another model");
   return SessionHandle(session);
 }
 

@@ -18,6 +18,9 @@ void Climate::configure(const GovernorSettings& settings, bool watches_rate) {
 void Climate::report(const HeatReading& reading) {
   {
     const std::scoped_lock lock(mutex_);
+    const double now = clock_.seconds();
+    heat_ =
+        governor_.update(now, read(now, kSecondsBetweenReadings)).heat;  // The last report held until now.
     reported_ = reading;
   }
   restraint();
@@ -30,12 +33,13 @@ void Climate::observe_pass(uint64_t kind, double seconds) {
 
 HeatReading Climate::read(double now, double most_age) {
   if (!sensed_at_ || now - *sensed_at_ >= most_age) {
-    sensed_ = zones_.read().with(android_.read(now));
+    from_zones_ = zones_.read(), from_android_ = android_.read(now);
     sensed_at_ = now;
   }
-  const HeatReading known = sensed_.with(reported_);
+  // A maker may throttle long before the zones' trip points, so only the system's headroom ends the watch.
+  const HeatReading told = from_android_.with(reported_), known = from_zones_.with(told);
   // Another program can slow the work too, so the rate alone never cuts an answer short.
-  return watches_rate_ && !known.headroom && rate_.is_falling(now) ? known.with({Heat::kFair}) : known;
+  return watches_rate_ && !told.headroom && rate_.is_falling(now) ? known.with({Heat::kFair}) : known;
 }
 
 HeatReading Climate::reading() {
@@ -47,12 +51,16 @@ Restraint Climate::restraint() {
   std::unique_lock lock(mutex_);
   const double now = clock_.seconds();
   const Restraint restraint = governor_.update(now, read(now, kSecondsBetweenReadings));
-  Heat heard = std::exchange(heat_, restraint.heat);
-  lock.unlock();
-  while (listener_ && heard != restraint.heat) {
-    const auto next = static_cast<Heat>(static_cast<int>(heard) + (heard < restraint.heat ? 1 : -1));
-    listener_(std::exchange(heard, next), next);
+  heat_ = restraint.heat;
+  if (!listener_ || std::exchange(is_telling_, true)) return restraint;
+  while (heard_ != heat_) {
+    const auto next = static_cast<Heat>(static_cast<int>(heard_) + (heard_ < heat_ ? 1 : -1));
+    const Heat last = std::exchange(heard_, next);
+    lock.unlock();
+    listener_(last, next);
+    lock.lock();
   }
+  is_telling_ = false;
   return restraint;
 }
 

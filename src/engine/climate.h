@@ -15,7 +15,7 @@ namespace linnet {
 // thread: those who work ask it.
 class Climate {
  public:
-  // Hears each step up or down in turn, on the thread that found it, with no lock held.
+  // Hears each step up or down in turn, on the thread of one who asks, with no lock held.
   using Listener = std::function<void(Heat from, Heat to)>;
 
   Climate(const Path& root, Listener listener);
@@ -39,12 +39,13 @@ class Climate {
   const Stopwatch clock_;
   std::mutex mutex_;
   AndroidHeat android_{AndroidHeat::of_this_system()};
-  HeatReading reported_, sensed_;
+  HeatReading reported_, from_zones_, from_android_;
   std::optional<double> sensed_at_;
   RateWatch rate_;
   bool watches_rate_ = false;
   Governor governor_;
-  Heat heat_ = Heat::kNominal;
+  Heat heat_ = Heat::kNominal, heard_ = Heat::kNominal;
+  bool is_telling_ = false;  // One thread at a time, so that steps are heard in order.
 };
 
 }  // namespace linnet

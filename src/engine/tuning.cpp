@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kDecodePrompt = 64, kDecodeTokens = 8;
 // Android's headroom spans about so many degrees.
 constexpr double kDegreesOfHeadroom = 30;
+// Its gauge changes only every few seconds.
+constexpr double kSecondsForBattery = 10;
 
 class SessionRig final : public Rig, private ChunkSink {
  public:
@@ -48,8 +50,8 @@ class SessionRig final : public Rig, private ChunkSink {
     do {
       LINNET_TRY(tell_progress());
       // The governor is not applied here, but the host may rely on it for this much.
-      if (engine_.climate().restraint().step.suspends)
-        return fail(ErrorCode::kBusy, "the device is too hot to tune; let it cool, and try again");
+      found.overheated = engine_.climate().restraint().step.suspends;
+      if (found.overheated) break;
       LINNET_TRY(prompt > 0 ? prefill(prompt) : decode());
       found.tokens += static_cast<double>(prompt > 0 ? prompt : kDecodeTokens);
       last = now() - start - found.seconds;
@@ -57,6 +59,7 @@ class SessionRig final : public Rig, private ChunkSink {
       const std::optional<double> after = energy_.read(now());
       found.joules = before && after ? std::optional(*after - *before) : std::nullopt;
     } while (found.seconds + last / 2 < seconds);
+    if (found.tokens == 0) return found;
     if (prompt == 0) {
       const std::span<const Token> held = session_.sequence().tokens();
       LINNET_TRY(session_.logits(std::vector(held.begin(), held.end()), 1, logits_.data(), never_));
@@ -65,13 +68,13 @@ class SessionRig final : public Rig, private ChunkSink {
     return found;
   }
 
- private:
-  bool take(const Chunk&) override { return true; }
-
   Status tell_progress() {
     return report(progress_, {"tuning", static_cast<uint64_t>(1000 * std::min(now(), seconds_)),
                               static_cast<uint64_t>(1000 * seconds_)});
   }
+
+ private:
+  bool take(const Chunk&) override { return true; }
 
   Status prefill(size_t count) {
     session_.rewind(0);
@@ -107,7 +110,9 @@ Result<TuningOutcome> tune_model(const std::shared_ptr<const Model>& model, Sess
   if (scheduler.threads_were_given())
     return fail(ErrorCode::kInvalidArgument,
                 "tuning chooses the threads, so the engine must not be given them");
-  if (goal.scoring == Goal::kEnergy && !EnergyMeter(scheduler.root()).read(0)) return no_energy_counter();
+  EnergyMeter meter(scheduler.root());
+  if (goal.scoring == Goal::kEnergy && !meter.read(0)) return no_energy_counter();
+  const bool has_slow_meter = goal.scoring == Goal::kEnergy && std::string_view(meter.source()) == "battery";
   // Speculation stays on only so that the context is chosen as it will be for real sessions.
   LINNET_ASSIGN(auto session, Session::create(model, options));
   options = session->fit().options;
@@ -125,7 +130,9 @@ Result<TuningOutcome> tune_model(const std::shared_ptr<const Model>& model, Sess
   Schedule usual = scheduler.outlook().usual;
   usual.batch = std::min(options.batch, options.context - 1);
   SessionRig rig(*session, seconds, progress);
-  LINNET_ASSIGN(Tuning tuning, tune(rig, {topology, usual, goal, seconds}));
+  LINNET_ASSIGN(Tuning tuning,
+                tune(rig, {topology, usual, goal, seconds, has_slow_meter ? kSecondsForBattery : 0}));
+  LINNET_TRY(rig.tell_progress());
   if (scheduler.topology().cpus() != topology.cpus())
     return fail(ErrorCode::kBusy,
                 "the CPUs that may be used changed during the tuning; keep the app on the screen");

@@ -22,6 +22,16 @@ constexpr double kDegreesToCool = 2;     // Above where a contest began.
 constexpr double kShareForTrials = 0.7;  // The rest is for cooling, and for trials that run over.
 constexpr double kLeanShare = 0.85;      // Of the rate, which fewer threads must keep.
 
+Error too_hot() {
+  return fail(ErrorCode::kBusy, "the device is too hot to tune; let it cool, and try again");
+}
+
+Result<Rig::Measurement> run_while_cool(Rig& rig, const Contest::Candidate& candidate, size_t prompt,
+                                        double seconds) {
+  Result<Rig::Measurement> found = rig.run(candidate, prompt, seconds);
+  return found.ok() && found->overheated ? too_hot() : found;
+}
+
 std::vector<Contest::Candidate> crews_after(const Crew& usual, const TuningPlan& plan, size_t most_threads) {
   std::vector<Contest::Candidate> candidates = {{usual, plan.usual.batch}};
   for (const Crew& crew : Schedule::crews_for(plan.topology)) {
@@ -83,15 +93,33 @@ struct Referee {
     return {};
   }
 
+  // A candidate that makes the heat critical waits, as an app's work would, and its rate counts the waits.
+  Result<Rig::Measurement> endure(const Contest::Candidate& candidate, double seconds) {
+    constexpr double kWaitSeconds = 1;
+    Rig::Measurement all;
+    while (all.seconds < seconds || all.tokens == 0) {
+      LINNET_ASSIGN(const Rig::Measurement part, rig.run(candidate, prompt, seconds - all.seconds));
+      all.tokens += part.tokens, all.seconds += part.seconds;
+      if (part.joules) all.joules = all.joules.value_or(0) + *part.joules;
+      if (part.tokens > 0) all.hash = part.hash;
+      if (!part.overheated) break;
+      if (rig.now() >= deadline) return too_hot();
+      LINNET_TRY(rig.rest(kWaitSeconds));
+      all.seconds += kWaitSeconds;
+    }
+    return all;
+  }
+
   Result<Contest::Trial> measure(size_t candidate) {
     const double start = rig.now();
     while (cool_enough && rig.celsius() > cool_enough && rig.now() - start < cooling_seconds)
       LINNET_TRY(rig.rest(trial_seconds / 8));
-    if (method.soak_seconds > 0)
-      LINNET_TRY(rig.run(contest.candidates[candidate], prompt, method.soak_seconds));
+    const bool soaks = method.soak_seconds > 0;
+    if (soaks) LINNET_TRY(endure(contest.candidates[candidate], method.soak_seconds));
     const std::optional<double> celsius = rig.celsius();
     LINNET_ASSIGN(const Rig::Measurement found,
-                  rig.run(contest.candidates[candidate], prompt, trial_seconds));
+                  soaks ? endure(contest.candidates[candidate], trial_seconds)
+                        : run_while_cool(rig, contest.candidates[candidate], prompt, trial_seconds));
     longest = std::max(longest, rig.now() - start);
     const double cost = goal.scoring == Goal::kEnergy ? found.joules.value_or(0) : found.seconds;
     if (cost > 0) return Contest::Trial{candidate, found.tokens / cost, celsius, found.hash};
@@ -116,15 +144,27 @@ class Tuner {
     soak_seconds_ = soaks ? seconds_to_soak(decode.size()) : 0;
     trials_left_ = kQuick.trials(prefill.size()) + kQuick.trials(kBatches) + (soaks ? 0 : decode_trials);
 
-    LINNET_ASSIGN(const size_t prompt, choose_prompt());
-    LINNET_ASSIGN(const Contest::Candidate wide, hold("prefill threads", prefill, prompt, kQuick));
+    if (kShareForTrials * seconds_for_each() < plan_.shortest_trial) {
+      return fail(
+          ErrorCode::kInvalidArgument, "a battery's gauge is slow, so scoring by it takes a budget of ",
+          static_cast<int>(1.1 * plan_.shortest_trial * trials_left_ / kShareForTrials + soak_seconds_),
+          " seconds");
+    }
+
+    LINNET_ASSIGN(const double rate, probe_prefill());
+    LINNET_ASSIGN(const Contest::Candidate wide,
+                  hold("prefill threads", prefill, prompt_for(trial_seconds(kQuick) * rate), kQuick));
+    // Batches differ only on a prompt that fills the largest, however long that takes.
+    Method whole_batch = kQuick;
+    whole_batch.longest_trial = std::max(kQuick.longest_trial, wide.batch / rate);
+    const bool has_time = kShareForTrials * seconds_for_each() >= wide.batch / rate;
     std::vector<Contest::Candidate> batches = {wide};
     for (size_t batch = wide.batch / 2; batches.size() < kBatches && batch >= kShortestPrompt; batch /= 2) {
-      if (prompt >= wide.batch) batches.push_back({wide.crew, batch});
+      if (has_time) batches.push_back({wide.crew, batch});
     }
     trials_left_ -= kQuick.trials(kBatches) - kQuick.trials(batches.size());
-    if (prompt < wide.batch) tuning_.notes.emplace_back("There was too little time to compare batch sizes.");
-    LINNET_ASSIGN(const Contest::Candidate batched, hold("batch", batches, prompt, kQuick));
+    if (!has_time) tuning_.notes.emplace_back("There was too little time to compare batch sizes.");
+    LINNET_ASSIGN(const Contest::Candidate batched, hold("batch", batches, wide.batch, whole_batch));
     LINNET_ASSIGN(const Contest::Candidate narrow, hold("decode threads", decode, 0, decode_method));
     if (tuning_.verdict() != Verdict::kInconclusive) {
       const Crew lean =
@@ -158,16 +198,23 @@ class Tuner {
 
   double trial_seconds(const Method& method) {
     if (method.soak_seconds > 0) return method.longest_trial;
-    return std::min(method.longest_trial, kShareForTrials * seconds_for_each());
+    return std::min(std::max(method.longest_trial, plan_.shortest_trial),
+                    kShareForTrials * seconds_for_each());
   }
 
-  // The longest, up to a batch, that a trial has time for. The first run also brings the weights in.
-  Result<size_t> choose_prompt() {
+  // Tokens a second. The first run also brings the weights in.
+  Result<double> probe_prefill() {
+    const Contest::Candidate usual = {plan_.usual.prefill, plan_.usual.batch};
+    LINNET_ASSIGN(Rig::Measurement probe, run_while_cool(rig_, usual, prompt_for(0), 0));
+    if (rig_.now() + probe.seconds < deadline_) {
+      LINNET_ASSIGN(probe, run_while_cool(rig_, usual, prompt_for(0), 0));
+    }
+    return probe.tokens / probe.seconds;
+  }
+
+  // The longest, up to a batch, within so many tokens.
+  size_t prompt_for(double tokens) const {
     size_t prompt = std::min(kShortestPrompt, plan_.usual.batch);
-    LINNET_TRY(rig_.run({plan_.usual.prefill, plan_.usual.batch}, prompt, 0));
-    LINNET_ASSIGN(const Rig::Measurement probe,
-                  rig_.run({plan_.usual.prefill, plan_.usual.batch}, prompt, 0));
-    const double tokens = trial_seconds(kQuick) * probe.tokens / probe.seconds;
     while (prompt < plan_.usual.batch && 2 * prompt <= tokens)
       prompt = std::min(2 * prompt, plan_.usual.batch);
     return prompt;
@@ -205,7 +252,8 @@ Result<Tuning> tune(Rig& rig, const TuningPlan& plan) {
 }
 
 Verdict Tuning::verdict() const {
-  if (!std::ranges::all_of(contests, &Contest::hashes_agree)) return Verdict::kInconclusive;
+  if (contests.empty() || !std::ranges::all_of(contests, &Contest::hashes_agree))
+    return Verdict::kInconclusive;
   const auto some = [&](Verdict one) { return std::ranges::count(contests, one, &Contest::verdict) > 0; };
   return some(Verdict::kTuned)          ? Verdict::kTuned
          : some(Verdict::kInconclusive) ? Verdict::kInconclusive

@@ -21,7 +21,8 @@ class Rig {
   struct Measurement {
     double tokens = 0, seconds = 0;
     std::optional<double> joules;
-    uint64_t hash = 0;  // Of the output, which is the same for the same work.
+    uint64_t hash = 0;        // Of the output, which is the same for the same work.
+    bool overheated = false;  // It stopped early, perhaps with no tokens, as work must when heat is critical.
   };
 
   virtual ~Rig() = default;
@@ -38,6 +39,7 @@ struct TuningPlan {
   Schedule usual;  // With its batch.
   Goal goal;
   double seconds;
+  double shortest_trial = 0;  // For a meter that changes seldom.
 };
 
 struct Tuning {

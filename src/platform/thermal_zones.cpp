@@ -37,7 +37,8 @@ std::optional<ThermalZones::Limits> ThermalZones::read_limits(const Path& zone) 
     if (type.empty()) break;
     const std::optional<double> celsius = read_celsius(zone / concat("trip_point_", trip, "_temp"), 35);
     std::optional<double>& lowest = type == "passive" ? passive : critical;
-    if (celsius && type != "active") lowest = std::min(*celsius, lowest.value_or(*celsius));
+    if (celsius && (type == "passive" || type == "critical"))
+      lowest = std::min(*celsius, lowest.value_or(*celsius));
   }
   if (passive) return Limits{*passive, std::max(*passive + 5, critical.value_or(*passive + 15) - 5)};
   if (critical) return Limits{*critical - 10, *critical - 3};

@@ -46,6 +46,8 @@ Result<Rig::Measurement> SimulatedPhone::run(const Contest::Candidate& candidate
   Measurement found = {.hash = prompt};
   const double joules = joules_;
   do {
+    found.overheated = headroom_ >= 1;
+    if (found.overheated) break;
     found.seconds += work(candidate.crew, tokens, prompt > 0);
     found.tokens += tokens;
   } while (found.seconds * (1 + tokens / found.tokens / 2) < seconds);

@@ -62,6 +62,23 @@ TEST(Tuner, IsNotTemptedByThreadsThatWinOnlyWhileCool) {
   }
 }
 
+TEST(Tuner, ComparesBatchesThatTakeSeconds) {
+  SimulatedPhone phone;
+  phone.heats = false;
+  phone.fault = [](const Contest::Candidate& candidate, size_t prompt, Rig::Measurement& found) {
+    if (prompt == 256 && candidate.batch == 128) found.seconds *= 0.9;
+  };
+  EXPECT_EQ(tuned(phone, {kAll, kBig, kBig, 256}, 900).schedule.batch, 128);
+}
+
+TEST(Tuner, NeedsTimeForASlowMeterAndSomethingToCompare) {
+  SimulatedPhone phone;
+  const Topology topology = two_and_six();
+  const TuningPlan plan = {topology, {kAll, kBig, kBig, 64}, {Goal::kBurst, Goal::kEnergy}, 40, 10};
+  EXPECT_TRUE(fails_with(tune(phone, plan), ErrorCode::kInvalidArgument, "takes a budget of"));
+  EXPECT_EQ(Tuning().verdict(), Verdict::kInconclusive);
+}
+
 TEST(Tuner, AimsAtItsGoal) {
   SimulatedPhone phone, other;
   EXPECT_GE(tuned(phone, {kAll, kBig, kBig, 64}, 900, {Goal::kBurst}).schedule.decode.threads, 6);

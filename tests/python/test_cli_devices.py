@@ -3,7 +3,9 @@
 import ctypes as c
 import json
 import os
+import signal
 import statistics
+import time
 import xml.etree.ElementTree as ElementTree
 
 import c_api
@@ -191,3 +193,18 @@ def test_doctor_advises_within_memory_and_bandwidth(cli):
     assert 12 < next(one for one in small["models"] if "3.2-1B" in one["model"])["decode_tps_limit"] < 22
     assert "8B" in large["recommended"]
     assert "--bandwidth" in cli.refusal("doctor", "--ram", "6G", status=2)
+
+
+@pytest.mark.parametrize("ending", ["interrupted", "ended_suspended"])
+def test_a_run_that_is_cut_short_keeps_its_samples(cli, model, device, tmp_path, ending):
+    flags = ("--minutes", 0.05, "--prompt", 16, "--generate", 8, "-o", tmp_path / "run.json")
+    with cli.start("bench", model, *flags) as process:
+        assert b"measuring" in process.stderr.readline()
+        time.sleep(1)
+        if ending == "interrupted":
+            process.send_signal(signal.SIGINT)
+        else:
+            device.heat(99)
+        assert process.wait(60) == (130 if ending == "interrupted" else 0)
+    report = json.loads((tmp_path / "run.json").read_text())
+    assert report[ending] and report["samples"]

@@ -4,6 +4,7 @@
 
 #include <ctime>
 #include <deque>
+#include <future>
 
 #include "base/json.h"
 #include "cli/bench/extras.h"
@@ -49,13 +50,20 @@ class Recorder {
           report(display.callback(), {"measuring", static_cast<uint64_t>(1000 * clock_.seconds()), total}));
       // The first token comes from the prompt's pass, so one more is asked for than is timed.
       LINNET_ASSIGN(const auto result, workload.answer(options.prompt, options.generate + 1, look));
+      if (result.finish_reason == LINNET_FINISH_CANCELLED)
+        return fail(ErrorCode::kBusy, "the device was too hot to work when the time ran out");
       const double now = clock_.seconds();
       samples_.push_back(
           {now, result, resident_bytes(), swap_use(root_), zones_.read().celsius, energy_.read(now)});
     }
+    return {};
+  }
+
+  // False if there is nothing to report.
+  bool finish() {
     census_.look();
     cpu_seconds_ = cpu_seconds() - cpu_seconds_;
-    return {};
+    return !samples_.empty();
   }
 
   Json summary() const {
@@ -158,6 +166,27 @@ class Recorder {
   std::deque<Sample> samples_;
 };
 
+// Work that is suspended would otherwise outlast the run, for as long as the device stays hot.
+class Deadline {
+ public:
+  Deadline(linnet_engine* engine, linnet_session* session, const BenchOptions& options) {
+    if (options.runtime.governor == LINNET_GOVERNOR_OFF) return;
+    watcher_ = std::async(std::launch::async, [=, ended = end_.get_future(), seconds = 60 * options.minutes] {
+      for (double wait = seconds;
+           ended.wait_for(std::chrono::duration<double>(wait)) == std::future_status::timeout;
+           wait = kSecondsBetweenLooks) {
+        if (linnet_engine_heat(engine) == LINNET_HEAT_CRITICAL) linnet_session_cancel(session);
+      }
+    });
+  }
+  Deadline(const Deadline&) = delete;
+  ~Deadline() { end_.set_value(); }
+
+ private:
+  std::promise<void> end_;
+  std::future<void> watcher_;
+};
+
 }  // namespace
 
 Result<Json> measure_sustained(const BenchOptions& options, const Home& home, const Path& path) {
@@ -172,14 +201,25 @@ Result<Json> measure_sustained(const BenchOptions& options, const Home& home, co
   const InterruptScope interrupts(session.get());
   LINNET_ASSIGN(const Json device, parse_json(as_view(linnet_engine_describe(engine.get()))));
   LINNET_ASSIGN(const Json description, parse_json(as_view(linnet_model_describe(model.get()))));
+  const bool is_suspended =
+      runtime.governor != LINNET_GOVERNOR_OFF && linnet_engine_heat(engine.get()) == LINNET_HEAT_CRITICAL;
+  if (is_suspended)
+    return fail(ErrorCode::kBusy, "the device is too hot to measure; let it cool, or give --rest");
   LINNET_ASSIGN(const std::string hash, logits_hash(model.get(), session.get()));
   Workload workload(model.get(), session.get(), options.depth);
   LINNET_TRY(workload.answer(0, 1));  // Brings the first `depth` tokens into the cache.
 
   const std::time_t started = std::time(nullptr);
   Recorder recorder;
-  LINNET_TRY(recorder.record(options, workload));
+  const Deadline deadline(engine.get(), session.get(), options);
+  const Status status = recorder.record(options, workload);
+  const bool was_cut = !status.ok() && status.error().code == ErrorCode::kCancelled;
+  const bool is_too_hot = !status.ok() && status.error().code == ErrorCode::kBusy;
+  if (!recorder.finish() || !(was_cut || is_too_hot)) LINNET_TRY(status);
   Json report = recorder.summary();
+  report["interrupted"] = was_cut;
+  report["ended_suspended"] = is_too_hot;
+  if (is_too_hot) report["hottest"] = name_of(LINNET_HEAT_CRITICAL);
   const linnet_schedule schedule = schedule_of(session.get());
   linnet_memory_use use = {.size = sizeof use};
   linnet_session_memory(session.get(), &use);

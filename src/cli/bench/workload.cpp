@@ -8,7 +8,11 @@ Result<RuntimeOptions> Workload::runtime_for(const BenchOptions& options, linnet
                                              const Path& model, uint32_t least_context) {
   RuntimeOptions runtime = options.runtime;
   const Result<linnet_memory_use> usual = fit_model(engine, model, runtime);
-  const bool is_budgeted = runtime.memory || runtime.cache == "auto";
+  if (runtime.context > 0 && runtime.context < least_context)
+    return fail(ErrorCode::kInvalidArgument, "this benchmark needs a --context of ", least_context,
+                " or more");
+  if (runtime.context > 0) LINNET_TRY(usual);
+  const bool is_budgeted = runtime.context == 0 && (runtime.memory || runtime.cache == "auto");
   if (is_budgeted || !usual.ok() || usual->context < least_context) runtime.context = least_context;
   LINNET_TRY(fit_model(engine, model, runtime));
   return runtime;
