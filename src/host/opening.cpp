@@ -83,6 +83,12 @@ Result<AdapterHandle> open_adapter(const Home& home, linnet_model* model, const 
   return AdapterHandle(adapter);
 }
 
+Result<Container> open_description(const Path& path) {
+  LINNET_ASSIGN(const File file, File::open(path));
+  ThreadPool pool(1);
+  return Container::open_directory(file, 0, 0, {.any_signer = true}, pool);
+}
+
 Result<Container> open_container(const Home& home, const Path& path, Check check) {
   const std::optional<Digest> stored = stored_receipt(home, path);
   Trust trust = {.any_signer = check != Check::kHashedTrusted};

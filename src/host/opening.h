@@ -13,6 +13,9 @@ Result<ModelHandle> open_model(const Home& home, linnet_engine* engine, const Pa
 // Null if `path` is empty.
 Result<AdapterHandle> open_adapter(const Home& home, linnet_model* model, const Path& path);
 
+// For describing a file from any signer. Its weights are not checked.
+Result<Container> open_description(const Path& path);
+
 enum class Check {
   kIntact,        // Any signer, and a receipt will do.
   kHashed,        // Any signer; every byte is hashed.

@@ -33,7 +33,7 @@ Status read_whole_parameter(std::string_view name, const Json& value, Parameters
   if (name == "top_k") into.sampling.top_k = count;
   if (name == "seed" && number != -1) into.sampling.seed = number;
   if (name == "num_ctx") into.context = count;
-  if (name == "num_keep") into.keep = count;
+  if (name == "num_keep") into.keep = number < 0 ? INT32_MAX : count;
   return {};
 }
 
@@ -92,6 +92,9 @@ Result<Parameters> Parameters::read(const Json& object) {
     if (!value.is_null() && is_known(name))
       LINNET_TRY(within(concat('"', name, '"'), read_parameter(name, value, parameters)));
   }
+  parameters.names_seed = find_member(object, "seed") != nullptr;
+  parameters.names_stops = find_member(object, "stop") != nullptr;
+  parameters.names_keep = find_member(object, "num_keep") != nullptr;
   return parameters;
 }
 
@@ -110,10 +113,11 @@ Status Parameters::complete_with(std::string_view stored) {
     if (!(sampling.*field)) sampling.*field = base.sampling.*field;
   };
   for (const auto& [name, field] : kRealParameters) take(field);
-  take(&Sampling::max_tokens), take(&Sampling::repeat_last_n), take(&Sampling::top_k), take(&Sampling::seed);
-  if (sampling.stops.empty()) sampling.stops = base.sampling.stops;
+  take(&Sampling::max_tokens), take(&Sampling::repeat_last_n), take(&Sampling::top_k);
+  if (!names_seed) take(&Sampling::seed);
+  if (!names_stops && sampling.stops.empty()) sampling.stops = base.sampling.stops;
   if (context == 0) context = base.context;
-  if (keep == 0) keep = base.keep;
+  if (!names_keep && keep == 0) keep = base.keep;
   return {};
 }
 

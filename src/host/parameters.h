@@ -29,6 +29,7 @@ struct Parameters {
 
   Sampling sampling;
   uint32_t context = 0, keep = 0;
+  bool names_seed = false, names_stops = false, names_keep = false;  // Even to turn them off.
 };
 
 // Seconds, from a number of them or a text such as "1h30m". A negative one is infinity.

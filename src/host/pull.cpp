@@ -24,16 +24,19 @@ Result<HubName> hub_name_for(std::string_view name) {
 }
 
 // An intact file that some name has already from this source. With no commit, any will do.
-Result<std::optional<Installed>> find_twin(const Home& home, const Installed& wanted,
-                                           const std::string& weights) {
+Result<std::optional<Installed>> find_twin(const Home& home, const Installed& wanted) {
   LINNET_ASSIGN(auto models, list_installed(home));
   std::ranges::partition(models, [&](const Installed& one) { return is_same_name(one.name, wanted.name); });
   for (const Installed& one : models) {
     if (!is_same_name(one.source, wanted.source) || (!wanted.commit.empty() && one.commit != wanted.commit))
       continue;
     const Result<Container> file = open_container(home, one.model, Check::kHashedTrusted);
-    if (file.ok() && (weights.empty() || file->provenance().weights == weights))
-      return Installed{wanted.name, one.model, {}, one.source, one.commit};
+    if (file.ok() && (wanted.weights.empty() || file->provenance().weights == wanted.weights))
+      return Installed{.name = wanted.name,
+                       .model = one.model,
+                       .source = one.source,
+                       .commit = one.commit,
+                       .weights = wanted.weights};
   }
   return std::nullopt;
 }
@@ -77,6 +80,8 @@ Result<Installed> pull_from_hub(const Home& home, const std::string& name, const
   LINNET_ASSIGN(compiling.output, home.incoming_path(wanted.source));
   LINNET_ASSIGN(const FileLock lock, lock_incoming(compiling.output, compiling.progress));
   const Result<std::optional<Installed>> old = find_installed(home, name);
+  if (compiling.weights.empty() && old.ok()) compiling.weights = old->value_or(Installed()).weights;
+  wanted.weights = compiling.weights;
   if (options.updates) {
     const Result<std::string> latest = latest_hub_commit(wanted.source, compiling.progress);
     if (latest.ok()) wanted.commit = *latest;
@@ -84,8 +89,13 @@ Result<Installed> pull_from_hub(const Home& home, const std::string& name, const
     if (!latest.ok() && ((old.ok() && *old) || latest.error().code == ErrorCode::kCancelled))
       return latest.error();
   }
-  LINNET_ASSIGN(const std::optional<Installed> twin, find_twin(home, wanted, compiling.weights));
-  if (twin) return record_and_read(home, *twin);
+  LINNET_ASSIGN(const std::optional<Installed> twin, find_twin(home, wanted));
+  const auto finish = [&](const Installed& whole) -> Result<Installed> {
+    LINNET_ASSIGN(Installed model, record_and_read(home, whole));
+    if (!options.keeps_source) LINNET_TRY(remove_hub_source(home, wanted.source, compiling.progress));
+    return model;
+  };
+  if (twin) return finish(*twin);
 
   LINNET_ASSIGN(const SigningKey key, own_signing_key(home));
   LINNET_TRY(compile_from_hub(home, wanted.source, compiling, key, !wanted.commit.empty()));
@@ -93,9 +103,7 @@ Result<Installed> pull_from_hub(const Home& home, const std::string& name, const
   home.remove_receipt(compiling.output);
   wanted.commit = made.provenance().revision;
   wanted.model = compiling.output;
-  LINNET_ASSIGN(Installed model, record_and_read(home, wanted));
-  if (!options.keeps_source) LINNET_TRY(remove_hub_source(home, wanted.source));
-  return model;
+  return finish(wanted);
 }
 
 Result<Installed> pull_from_address(const Home& home, const std::string& address,

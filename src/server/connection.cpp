@@ -18,6 +18,14 @@ constexpr double kLingerSeconds = 1;
 // A body may take this many idle times in all, however it trickles.
 constexpr double kIdleTimesForBody = 4;
 
+// Once it is parsed and read, a value of JSON takes as much as this many bytes of text do.
+uint64_t weight_of(std::string_view json) {
+  constexpr uint64_t kPerValue = 12;
+  return json.size() + kPerValue * std::ranges::count_if(json, [](char mark) {
+                         return mark == ',' || mark == '[' || mark == '{';
+                       });
+}
+
 }  // namespace
 
 Limits Limits::within(uint64_t budget, double idle_seconds) {
@@ -87,14 +95,18 @@ class Connection::Turn final : public Exchange {
       write("HTTP/1.1 100 Continue\r\n\r\n");
     std::string& body = parser_.get().body();
     const Stopwatch clock;
-    while (!parser_.is_done()) {
+    for (size_t weighed = 0; !parser_.is_done();) {
       const boost::beast::error_code problem = parse_some();
       if (body.size() > limits_.body_bytes || own_.unread_.size() > 2 * Limits::kHeaderBytes) return too_long;
       if (problem && problem != http::error::need_more)
         return fail(ErrorCode::kMalformed, "the request's body: ", problem.message());
-      if (body.size() > room_.bytes()) {
+      if (body.size() > weighed) {
+        const uint64_t weight =
+            room_.bytes() + weight_of(std::string_view(body).substr(std::exchange(weighed, body.size())));
+        if (weight > limits_.all_body_bytes())
+          return fail(ErrorCode::kLimit, "the request's body has too many values");
         room_ = {};
-        std::optional<Budget::Claim> room = own_.shared_.bodies.claim(body.size());
+        std::optional<Budget::Claim> room = own_.shared_.bodies.claim(weight);
         if (!room) return fail(ErrorCode::kBusy, "the server is busy with other long requests; try again");
         room_ = *std::move(room);
       }
@@ -159,7 +171,7 @@ class Connection::Turn final : public Exchange {
     stays_open_ = has_known_end && parser_.is_done() && parser_.keep_alive() && !own_.shared_.is_stopping;
     reply_.set(http::field::connection, stays_open_ ? "keep-alive" : "close");
     if (!type.empty()) reply_.set(http::field::content_type, type);
-    if (status == 503) reply_.set(http::field::retry_after, "1");
+
     return boost::beast::buffers_to_string(http::fields::writer(reply_, 11, status).get());
   }
 

@@ -32,11 +32,26 @@ std::vector<std::string> read_inputs(const Fields& input) {
   return texts;
 }
 
+// Ollama would cut a text at num_ctx. Only the model's own limit can do that here.
+Status check_context(const linnet_model* model, const std::vector<std::string>& texts, uint32_t context) {
+  LINNET_ASSIGN(const Json about, parse_json(as_view(linnet_model_describe(model))));
+  if (context == 0 || context >= about.at("trained_context")) return {};
+  for (const std::string& text : texts) {
+    LINNET_ASSIGN(const Tokens tokens, tokenize(model, text, LINNET_ADD_SPECIAL));
+    if (tokens.size() > context)
+      return fail(ErrorCode::kContextFull, "a text has ", tokens.size(), " tokens, and num_ctx is ", context,
+                  "; shorten it, or leave num_ctx out");
+  }
+  return {};
+}
+
 Result<Vectors> embed(const Request& request, const std::vector<std::string>& texts, bool truncates) {
   const Fields& body = request.body;
   const std::string name = body["model"].required_text();
   const std::optional<double> keep_alive = read_keep_alive(body["keep_alive"]);
   const uint32_t dimensions = body["dimensions"].as<uint32_t>().value_or(0);
+  Parameters parameters = {
+      .context = static_cast<uint32_t>(std::max(0, body["options"]["num_ctx"].as<int32_t>().value_or(0)))};
   LINNET_TRY(body.status());
   LINNET_ASSIGN(const Installed model, require_installed(request.service.home, name));
   LINNET_ASSIGN(const Pool::Lease lease, request.service.pool.acquire({model, keep_alive}, request.exchange));
@@ -44,6 +59,8 @@ Result<Vectors> embed(const Request& request, const std::vector<std::string>& te
   if (whole == 0)
     return fail(ErrorCode::kUnsupported, '"', name, "\" does not support embeddings: it generates text");
   if (dimensions > whole) return fail(ErrorCode::kInvalidArgument, "dimensions: this model has only ", whole);
+  LINNET_TRY(parameters.complete_with(model.recipe.parameters));
+  LINNET_TRY(check_context(lease.model(), texts, parameters.context));
   Vectors vectors = {std::vector<float>(texts.size() * whole), texts.size(), whole,
                      dimensions > 0 ? dimensions : whole};
   vectors.load_seconds = request.clock.seconds();

@@ -23,7 +23,11 @@ std::string Fields::required_text() const {
 
 std::vector<Fields> Fields::list() const {
   std::vector<Fields> items;
+  constexpr size_t kMostItems = 16384;
+  if (value_->size() > kMostItems) reject(concat("a list may have ", kMostItems, " items"));
+  if (!problem_->ok()) return items;
   if (value_->is_array()) {
+    items.reserve(value_->size());
     for (const Json& item : *value_) items.push_back(inner(item, concat(place_, '[', items.size(), ']')));
   } else if (*this) {
     reject(concat("expected a list, not ", value_->type_name()));

@@ -120,6 +120,7 @@ Result<Answer> generate(const Request& request, const Job& job, const OnPiece& o
   linnet_generate_options settings = settings_for(lease.model(), parameters.sampling, stops);
   // A model that never ends would otherwise roll for ever.
   if (settings.max_tokens < 0) settings.max_tokens = static_cast<int32_t>(answer.context);
+  settings.seed += job.choice;
   settings.keep_tokens = parameters.keep;
   Receiver receiver(lease.model(), settings.logprobs, on_piece, answer.output);
   settings.user = &receiver;

@@ -23,6 +23,7 @@ struct Job {
   bool continues_last_message = false;
   bool rolls = false;
   Parameters parameters;
+  uint32_t choice = 0;  // Added to any seed.
   std::optional<Form> form;
   std::string tools, tool_name, template_variables;
   uint32_t tool_choice = LINNET_TOOLS_AUTO, think = LINNET_THINK_DEFAULT, reasoning_tokens = 0;

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "format/container.h"
 #include "host/modelfile.h"
+#include "host/opening.h"
 #include "reply/reasoning.h"
 #include "server/routes.h"
 #include "server/times.h"
@@ -13,13 +13,6 @@ namespace {
 
 // The one whose API this follows. Clients choose features by it.
 constexpr std::string_view kOllamaVersion = "0.24.0";
-
-// The weights are checked when it is loaded.
-Result<Container> open_description(const Installed& model) {
-  LINNET_ASSIGN(const File file, File::open(model.model));
-  ThreadPool pool(1);
-  return Container::open_directory(file, 0, 0, {.any_signer = true}, pool);
-}
 
 // A model whose file is damaged is still listed, so that it can be removed.
 Json details_of(const Installed& model, const Result<Container>& file) {
@@ -67,7 +60,7 @@ Json info_of(const Container& file) {
 }
 
 Json entry_of(const Installed& model) {
-  const Result<Container> file = open_description(model);
+  const Result<Container> file = open_description(model.model);
   return {{"name", with_tag(model.name)},
           {"model", with_tag(model.name)},
           {"modified_at", timestamp(static_cast<double>(model.modified_seconds))},
@@ -114,7 +107,7 @@ Status ollama_show(const Request& request) {
   const std::string name = request.model_name();
   LINNET_TRY(request.body.status());
   LINNET_ASSIGN(const Installed model, require_installed(request.service.home, name));
-  const Result<Container> file = open_description(model);
+  const Result<Container> file = open_description(model.model);
   if (!file.ok()) return fail(ErrorCode::kIo, file.error().message);
   Json json = {{"template", file->text().chat_template.value_or("")},
                {"system", model.recipe.system},

@@ -34,29 +34,30 @@ std::vector<Message> read_context(const Fields& context) {
   return messages;
 }
 
-// Ollama's clients write null for what a tool lacks, and a union of types as "integer, string".
+// Ollama's clients write null for what a schema lacks, and a union of types as "integer, string".
+void mend_schema(Json& schema) {
+  if (!schema.is_object()) return;
+  for (const char* key :
+       {"type", "properties", "required", "items", "$defs", "enum", "description", "anyOf"}) {
+    if (schema.contains(key) && (schema[key].is_null() || schema[key] == "")) schema.erase(key);
+  }
+  if (schema.contains("properties")) std::ranges::for_each(schema["properties"], mend_schema);
+  const Json* type = find_member(schema, "type");
+  std::string names = type && type->is_string() ? type->get<std::string>() : "";
+  constexpr size_t kAllTypesBytes = 64;
+  if (names.find(", ") == names.npos || names.size() > kAllTypesBytes) return;
+  Json& list = schema["type"] = Json::array();
+  for (size_t end = 0; (end = names.find(", ")) != names.npos; names.erase(0, end + 2))
+    list.push_back(names.substr(0, end));
+  list.push_back(names);
+}
+
 std::string read_ollama_tools(const Fields& given) {
   if (given.list().empty()) return "";
   Json tools = given.json();
   for (Json& tool : tools) {
     const Json* function = find_member(tool, "function");
-    const Json* given_parameters = function ? find_member(*function, "parameters") : nullptr;
-    if (!given_parameters || !given_parameters->is_object()) continue;
-    Json& parameters = tool["function"]["parameters"];
-    for (const char* key : {"type", "properties", "required"}) {
-      if (parameters.contains(key) && (parameters[key].is_null() || parameters[key] == ""))
-        parameters.erase(key);
-    }
-    if (!parameters.contains("properties")) continue;
-    for (Json& property : parameters["properties"]) {
-      const Json* type = find_member(property, "type");
-      std::string names = type && type->is_string() ? type->get<std::string>() : "";
-      if (names.find(", ") == names.npos) continue;
-      Json& list = property["type"] = Json::array();
-      for (size_t end = 0; (end = names.find(", ")) != names.npos; names.erase(0, end + 2))
-        list.push_back(names.substr(0, end));
-      list.push_back(names);
-    }
+    if (function && find_member(*function, "parameters")) mend_schema(tool["function"]["parameters"]);
   }
   return dump_json(tools);
 }
@@ -152,6 +153,8 @@ Status ollama_chat(const Request& request) {
   if (!job.messages.empty() && job.messages.back().role == "assistant" && job.messages.back().calls.empty()) {
     job.continues_last_message = !job.messages.back().content.empty();
     if (!job.continues_last_message) job.messages.pop_back();
+    if (job.continues_last_message)
+      job.rolls = false;  // It goes as plain tokens, in which no turn can be found.
     if (job.continues_last_message && (job.form || !job.tools.empty() || job.think == LINNET_THINK_ON))
       body["messages"].reject(
           "the last is the assistant's, and cannot be continued with a format, tools or thinking");

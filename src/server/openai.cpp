@@ -11,31 +11,16 @@ namespace {
 constexpr uint32_t kMostChoices = 8;
 
 // OpenAI's, llama.cpp's and vLLM's.
-constexpr std::array kUnsupportedFields = {"audio",
-                                           "functions",
-                                           "function_call",
-                                           "web_search_options",
-                                           "suffix",
-                                           "previous_response_id",
-                                           "conversation",
-                                           "background",
-                                           "json_schema",
-                                           "guided_json",
-                                           "guided_regex",
-                                           "guided_choice",
-                                           "guided_grammar",
-                                           "structured_outputs",
-                                           "chat_template",
-                                           "continue_final_message",
-                                           "ignore_eos",
-                                           "min_tokens",
-                                           "stop_token_ids",
-                                           "bad_words",
-                                           "use_beam_search",
-                                           "dry_multiplier",
-                                           "xtc_probability",
-                                           "dynatemp_range",
-                                           "lora"};
+// clang-format off
+constexpr std::array kUnsupportedFields = {
+    "audio", "functions", "function_call", "web_search_options", "suffix", "previous_response_id",
+    "conversation", "background", "json_schema", "guided_json", "guided_regex", "guided_choice",
+    "guided_grammar", "structured_outputs", "chat_template", "continue_final_message", "ignore_eos",
+    "min_tokens", "stop_token_ids", "bad_words", "use_beam_search", "dry_multiplier",
+    "xtc_probability", "dynatemp_range", "lora", "top_n_sigma", "samplers", "allowed_token_ids",
+    "truncate_prompt_tokens", "include_stop_str_in_output", "format", "documents",
+};
+// clang-format on
 
 void read_logit_bias(const Fields& biases, Sampling& sampling) {
   constexpr float kBan = -100;
@@ -72,7 +57,7 @@ Job read_openai_job(const Fields& body) {
              .keep_alive = read_keep_alive(body["keep_alive"]),
              .parameters = read_openai_sampling(body)};
   Sampling& sampling = job.parameters.sampling;
-  for (const char* key : {"max_tokens", "max_completion_tokens", "max_output_tokens"}) {
+  for (const char* key : {"n_predict", "max_tokens", "max_completion_tokens", "max_output_tokens"}) {
     if (body[key]) sampling.max_tokens = body[key].as<int32_t>();
   }
   read_logit_bias(body["logit_bias"], sampling);
@@ -85,6 +70,7 @@ Job read_openai_job(const Fields& body) {
   for (const char* key : kUnsupportedFields) body[key].refuse("it is not supported");
   for (const Fields& modality : body["modalities"].list()) modality.one_of({"text"});
   body["verbosity"].one_of({"medium"});
+  if (!body["add_generation_prompt"].flag(true)) body["add_generation_prompt"].reject("it is always added");
   return job;
 }
 
@@ -181,7 +167,7 @@ Status Choices::add(Job job, const Wording& wording) {
     } else {
       choices_.push_back(choice(answer.output, name_of(result.finish_reason)));
     }
-    if (std::optional<uint64_t>& seed = job.parameters.sampling.seed) ++*seed;
+    ++job.choice;
   }
   return {};
 }

@@ -59,6 +59,7 @@ Status openai_chat(const Request& request) {
   if (job.messages.empty()) body["messages"].reject("there must be at least one");
   read_openai_format(body["response_format"], body["response_format"]["json_schema"], job);
   read_openai_tools(body, job);
+  body["echo"].refuse("it is for /v1/completions");
   read_logprobs(body["logprobs"].flag(), body["top_logprobs"], job);
   Choices choices(request, "chatcmpl-", "chat.completion", "chat.completion.chunk");
   LINNET_TRY(choices.add(std::move(job), [&](const Output& output, bool is_first) {
@@ -70,30 +71,31 @@ Status openai_chat(const Request& request) {
 Status openai_completions(const Request& request) {
   constexpr int32_t kUsualTokens = 16;  // OpenAI's default.
   const Fields& body = request.body;
-  Job common = read_openai_job(body);
-  if (!common.parameters.sampling.max_tokens) common.parameters.sampling.max_tokens = kUsualTokens;
-  read_openai_format(body["response_format"], body["response_format"]["json_schema"], common);
-  read_logprobs(static_cast<bool>(body["logprobs"]), body["logprobs"], common);
+  Job job = read_openai_job(body);
+  if (!job.parameters.sampling.max_tokens) job.parameters.sampling.max_tokens = kUsualTokens;
+  read_openai_format(body["response_format"], body["response_format"]["json_schema"], job);
+  read_logprobs(static_cast<bool>(body["logprobs"]), body["logprobs"], job);
   body["tools"].refuse("use /v1/chat/completions");
   const bool echoes = body["echo"].flag();
   if (echoes && body["logprobs"]) body["echo"].reject("a prompt's log-probabilities are not supported");
-  std::vector<Job> jobs;
+  std::vector<std::pair<std::string, Tokens>> prompts;
   for (const Fields& prompt : prompts_in(body["prompt"])) {
-    Job& job = jobs.emplace_back(common);
+    auto& [text, tokens] = prompts.emplace_back();
     if (!prompt->is_array()) {
-      job.raw_text = prompt.text();
+      text = prompt.text();
       continue;
     }
     if (echoes) body["echo"].reject("it needs the prompt as text");
     for (const Json& token : prompt.json()) {
       const Result<linnet_token> id = json_as<linnet_token>(token);
-      if (id.ok()) job.raw_tokens.push_back(*id);
+      if (id.ok()) tokens.push_back(*id);
       if (!id.ok()) prompt.reject(id.error().message);
     }
   }
   Choices choices(request, "cmpl-", "text_completion", "text_completion");
   LINNET_TRY(body.status());
-  for (const Job& job : jobs) {
+  for (auto& prompt : prompts) {
+    std::tie(job.raw_text, job.raw_tokens) = std::move(prompt);
     size_t offset = 0;
     LINNET_TRY(choices.add(job, [&](const Output& output, bool is_first) {
       if (is_first) offset = 0;

@@ -18,6 +18,15 @@ bool lacked_memory(const Outcome& outcome) {
   return !outcome.ok() && outcome.error().code == ErrorCode::kOutOfMemory;
 }
 
+// None is the client's fault.
+Error load_failure(const Installed& model, const Error& cause) {
+  if (cause.code == ErrorCode::kNotFound)
+    return fail(ErrorCode::kBusy, "a file of ", model.name,
+                " has gone; if it was not just replaced, pull it again");
+  return fail(cause.code == ErrorCode::kOutOfMemory ? cause.code : ErrorCode::kIo, "cannot load ", model.name,
+              ": ", cause.message);
+}
+
 size_t hash_of(std::string_view text) {
   return std::hash<std::string_view>()(text);
 }
@@ -33,7 +42,6 @@ Item* longest_unused(std::list<Item>& items, const auto& is_candidate) {
 }
 
 linnet_session_options options_for(const Pool::Wish& wish, linnet_session_options usual) {
-  if (wish.context > 0) usual.context = wish.context;
   usual.overflow = wish.rolls ? LINNET_OVERFLOW_ROLL : LINNET_OVERFLOW_ERROR;
   return usual;
 }
@@ -90,13 +98,18 @@ Pool::Pool(Home home, const Options& options)
 // It refuses what could never fit, before anything is unloaded for it.
 Result<linnet_memory_use> Pool::plan(const Wish& wish) const {
   linnet_memory_use use = {.size = sizeof use};
-  const linnet_session_options options = options_for(wish, options_.session);
-  if (wish.needs_session)
-    LINNET_TRY(call(linnet_fit, options_.planner, wish.model.model.c_str(), &options, &use));
+  if (!wish.needs_session) return use;
+  const Result<Container> file = open_description(wish.model.model);
+  if (!file.ok()) return load_failure(wish.model, file.error());
+  linnet_session_options options = options_for(wish, options_.session);
+  // Apps ask Ollama for a huge context, to get the model's own.
+  if (wish.context > 0) options.context = std::min(wish.context, file->text().trained_context);
+  LINNET_TRY(call(linnet_fit, options_.planner, wish.model.model.c_str(), &options, &use));
   return use;
 }
 
 Result<Pool::Lease> Pool::acquire(const Wish& wish, const Exchange& exchange) {
+  LINNET_ASSIGN(const linnet_memory_use planned, plan(wish));
   Lock lock(mutex_);
   if (running_ + queue_.size() >= size_t{options_.parallel} + options_.queue)
     return fail(ErrorCode::kBusy, "the server is busy, and its queue of ", options_.queue,
@@ -109,7 +122,7 @@ Result<Pool::Lease> Pool::acquire(const Wish& wish, const Exchange& exchange) {
   const std::unique_ptr<const Wish, decltype(leave_queue)> place(&wish, leave_queue);
   LINNET_TRY(await(lock, exchange,
                    [&] { return queue_.front() == &wish && running_ < options_.parallel && starved_ == 0; }));
-  LINNET_ASSIGN(const linnet_memory_use planned, plan(wish));
+
   for (;;) {
     const size_t others = running_;
     Result<Lease> lease = admit(wish, planned, lock);
@@ -161,9 +174,7 @@ Result<Pool::Resident*> Pool::load(const Installed& model, Lock& lock) {
     }
     return {};
   };
-  if (const Status status = open(); !status.ok())
-    return fail(lacked_memory(status) ? ErrorCode::kOutOfMemory : ErrorCode::kIo, "cannot load ", model.name,
-                ": ", status.error().message);
+  if (const Status status = open(); !status.ok()) return load_failure(model, status.error());
   for (Resident& outdated : residents_) {
     if (outdated.installed.name == model.name) outdated.keep_alive = 0;
   }

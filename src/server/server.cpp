@@ -105,6 +105,11 @@ void send_refusal(Exchange& exchange, const Door* door, const Refusal& refusal) 
   const Json error = {
       {"error", exchange.path().starts_with("/v1/") ? openai_error(refusal) : Json(refusal.error.message)}};
   if (refusal.status == 401) exchange.add_header("WWW-Authenticate", "Bearer");
+  if (refusal.error.code == ErrorCode::kOutOfMemory) {
+    exchange.add_header("X-Should-Retry", "false");  // OpenAI's clients heed it.
+  } else if (refusal.status == 503) {
+    exchange.add_header("Retry-After", "1");
+  }
   if (exchange.status() == 0) return exchange.send(refusal.status, kJsonType, dump_json(error));
   if (door) emit_framed(exchange, door->framing, error);
 }

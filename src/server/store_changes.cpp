@@ -119,7 +119,9 @@ Status ollama_delete(const Request& request) {
   LINNET_TRY(request.body.status());
   LINNET_ASSIGN(const bool was_there, remove_installed(request.service.home, name));
   request.service.pool.unload(name);
-  if (!was_there) return fail(ErrorCode::kNotFound, "model \"", name, "\" not found");
+  const auto is_wanted = [&](const Progress&) { return request.exchange.still_wanted().ok(); };
+  LINNET_ASSIGN(const bool had_download, remove_download(request.service.home, name, is_wanted));
+  if (!was_there && !had_download) return fail(ErrorCode::kNotFound, "model \"", name, "\" not found");
   request.exchange.send(200, "", "");
   return {};
 }

@@ -35,6 +35,7 @@ Result<Installed> parse_manifest(const Home& home, const Path& path) {
   for (const auto& [key, target] : {std::pair{"source", &model.source},
                                     {"commit", &model.commit},
                                     {"parent", &model.parent},
+                                    {"weights", &model.weights},
                                     {"system", &model.recipe.system},
                                     {"licence", &model.recipe.licence}}) {
     LINNET_ASSIGN(*target, member_or<std::string>(json, key, ""));
@@ -128,6 +129,7 @@ Status record_installed(const Home& home, Installed model) {
                {"adapter", model.adapter.filename().string()},
                {"source", model.source},
                {"commit", model.commit},
+               {"weights", model.weights},
                {"parent", model.parent},
                {"system", model.recipe.system},
                {"licence", model.recipe.licence}};

@@ -22,6 +22,7 @@ struct Installed {
   std::string source, commit;  // What was pulled, if the model came from the hub.
   std::string parent;          // The name that it was created from.
   Recipe recipe;
+  std::string weights;  // The type that the pull asked for, if any.
   // The catalog finds these.
   std::string digest;
   uint64_t bytes = 0;

@@ -33,12 +33,14 @@ std::optional<uint64_t> leading_number(std::string_view text) {
 }
 
 // Waits before the next try. Returns the error if it is one that lasts, or if there have been too many.
-Status back_off(const HttpSettings& settings, const Error& error, int failures,
+Status back_off(const HttpClient& client, const Error& error, int failures,
                 const std::function<Status()>& tick) {
   if (error.code != ErrorCode::kBusy) return error;
   if (failures == kMaxFailuresInARow)
     return fail(ErrorCode::kIo, error.message, "; gave up after ", failures, " tries");
-  const auto end = std::chrono::steady_clock::now() + settings.retry_delay * (1 << (failures - 1));
+  const HttpSettings& settings = client.settings();
+  const auto end =
+      std::chrono::steady_clock::now() + client.asked_wait() + settings.retry_delay * (1 << (failures - 1));
   while (std::chrono::steady_clock::now() < end) {
     LINNET_TRY(tick());
     std::this_thread::sleep_for(std::min(settings.retry_delay, std::chrono::milliseconds(50)));
@@ -166,7 +168,7 @@ Status fill(HttpClient& client, const RemoteFile& remote, Part& part, const std:
     if (status.ok()) break;
     failures = part.size() > furthest ? 1 : failures + 1;
     furthest = std::max(furthest, part.size());
-    LINNET_TRY(back_off(client.settings(), status.error(), failures, tick));
+    LINNET_TRY(back_off(client, status.error(), failures, tick));
   }
   return tick();
 }
@@ -178,7 +180,7 @@ Result<HttpReply> send_until_answered(HttpClient& client, const HttpRequest& req
     if (before_each) before_each();
     Result<HttpReply> reply = client.send(request);
     if (reply.ok()) return reply;
-    LINNET_TRY(back_off(client.settings(), reply.error(), failures, request.on_tick));
+    LINNET_TRY(back_off(client, reply.error(), failures, request.on_tick));
   }
 }
 

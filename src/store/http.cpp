@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "base/ascii.h"
 #include "store/system.h"
@@ -119,6 +120,18 @@ Error explain(CURLcode code, std::string_view origin, std::string_view detail, b
   }
 }
 
+constexpr std::chrono::minutes kLongestWait{5};
+
+// Hugging Face gives it as "t=" in RateLimit.
+std::chrono::seconds wait_asked_by(const HttpReply& reply) {
+  std::string_view text = reply.header("retry-after");
+  const std::string_view limit = reply.status == 429 ? reply.header("ratelimit") : "";
+  if (const size_t at = limit.find(";t="); text.empty() && at != limit.npos) text = limit.substr(at + 3);
+  uint32_t seconds = 0;
+  std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), seconds);
+  return std::chrono::seconds(seconds);
+}
+
 }  // namespace
 
 std::string_view HttpReply::header(std::string_view name) const {
@@ -144,6 +157,7 @@ Result<HttpClient> HttpClient::create(HttpSettings settings) {
 Result<HttpReply> HttpClient::send(const HttpRequest& request) {
   std::string url = settings_.endpoint + request.path, origin = origin_;
   decltype(HttpReply::headers) kept;
+  asked_wait_ = {};
   for (int hop = 0; hop <= kMaxRedirects; ++hop) {
     LINNET_ASSIGN(HttpReply reply, exchange(url, origin, request));
     for (const auto& [name, value] : reply.headers) {
@@ -151,6 +165,10 @@ Result<HttpReply> HttpClient::send(const HttpRequest& request) {
     }
     for (const auto& [name, value] : kept) reply.headers[name] = value;
     if (reply.status == 408 || reply.status == 429 || reply.status >= 500) {
+      asked_wait_ = wait_asked_by(reply);
+      if (asked_wait_ > kLongestWait)
+        return fail(ErrorCode::kIo, origin, " limits the rate of requests; try again in ",
+                    asked_wait_.count() / 60, " minutes");
       return fail(ErrorCode::kBusy, origin, " is busy or out of order (HTTP ", reply.status, ')');
     }
     url = reply.header("location");

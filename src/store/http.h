@@ -48,6 +48,8 @@ class HttpClient {
   const HttpSettings& settings() const { return settings_; }
   // A failure that another try may cure, such as a dropped connection or a 503, is kBusy.
   Result<HttpReply> send(const HttpRequest& request);
+  // How long the server last asked to be left alone.
+  std::chrono::seconds asked_wait() const { return asked_wait_; }
 
  private:
   using Handle = std::unique_ptr<void, void (*)(void*)>;
@@ -60,6 +62,7 @@ class HttpClient {
   HttpSettings settings_;
   std::string origin_;
   Handle multi_;
+  std::chrono::seconds asked_wait_{0};
   bool ever_answered_ = false;  // Until then, silence means that there is no network and retries are futile.
 };
 

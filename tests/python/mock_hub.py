@@ -5,6 +5,7 @@ import http.server
 import json
 import re
 import threading
+import time
 
 
 class MockHub:
@@ -14,7 +15,7 @@ class MockHub:
         self.folder, self.commit, self.faults = folder, "c" * 40, []
         self.asked, self.gets, self.tokens = [], [], []
         self.stalled, self.released = threading.Event(), threading.Event()
-        self.redirect_to = None
+        self.redirect_to, self.limited_until = None, 0
         hub = self
 
         class Handler(http.server.BaseHTTPRequestHandler):
@@ -67,10 +68,13 @@ class MockHub:
         tag = f'"{hashlib.sha256(body).hexdigest()}"'
         if request.command == "HEAD" or file.suffix not in (".safetensors", ".gguf", ".linnet"):
             return reply(200, body, ETag=tag)
+        if time.monotonic() < self.limited_until:
+            self.faults.insert(0, "wrong bytes")  # For not having waited.
         fault = self.faults.pop(0) if self.faults else None
         start = int(re.match(r"bytes=(\d+)", request.headers["Range"] or "bytes=0")[1])
         self.gets.append((file.name, start))
         if fault == "rate limit":
+            self.limited_until = time.monotonic() + 1
             return reply(429, Retry_After=1)
         if fault == "redirect":
             return reply(302, Location=self.redirect_to + request.path)

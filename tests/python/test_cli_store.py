@@ -63,7 +63,7 @@ def test_a_pull_outlasts_a_bad_hub_and_keeps_its_token(cli, hub):
 
 
 def test_an_update_replaces_the_model_only_when_it_is_whole(cli, hub, smollm2):
-    cli.run("pull", "a/b")
+    cli.run("pull", "a/b", "--weights", "q8")
     old = cli.json("show", "a/b")["identity"]
     write_small_source(hub.folder, smollm2, seed=5)
     hub.commit, hub.faults = "d" * 40, ["wrong bytes"] * 3
@@ -72,6 +72,7 @@ def test_an_update_replaces_the_model_only_when_it_is_whole(cli, hub, smollm2):
     hub.faults = []
     cli.run("pull", "a/b")
     assert cli.json("show", "a/b")["identity"] != old and len(large_files(cli)) == 1
+    assert cli.json("show", "a/b")["weights"] == "q8"
 
 
 def test_two_pulls_at_once_download_once(cli, hub):

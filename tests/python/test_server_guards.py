@@ -127,6 +127,7 @@ def test_no_request_names_a_path(strict, small_source):
         ([SHOW + b"Content-Length: 99999999999\r\n\r\n"], 413),
         ([SHOW + b"Transfer-Encoding: chunked\r\n\r\n", (b"8000\r\n" + b" " * 0x8000 + b"\r\n") * 40], 413),
         ([SHOW + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n"], 400),
+        ([SHOW + b"Content-Length: 500000\r\n\r\n" + b"0," * 250000], 413),
         ([SHOW + b"Content-Length: 2000\r\n\r\n" + b"[" * 2000], 400),
         ([SHOW + b'Content-Length: 13\r\n\r\n{"model":"\xff"}'], 400),
         ([SHOW + b"Content-Length: 2\r\n\r\n[]"], 400),

@@ -101,6 +101,11 @@ def test_models_take_turns_within_the_budget(stocked):
             assert answer(number) and server.loaded() == [name]
         with ThreadPoolExecutor(6) as pool:
             assert all(pool.map(answer, range(12)))
+            crowded = {"model": "smol", "messages": [{}] * 16000}
+            assert {reply.status for reply in pool.map(lambda _: server.ask(CHAT, crowded), range(6))} <= {
+                400,
+                503,
+            }
         assert server.metric("memory_peak_bytes") <= server.metric("memory_budget_bytes")
 
 

@@ -126,6 +126,26 @@ def test_a_long_chat_rolls_and_says_so_unless_forbidden(server):
         and reply["linnet"]["dropped_messages"] >= 8
     )
     assert "256" in server.json("/api/chat", request | {"truncate": False}, 400)["error"]
+    assert "256" in server.json("/api/chat", request | {"messages": turns}, 400)["error"]
+    greedy_app = request | {"options": {"num_ctx": 10**6, "num_predict": 1}, "keep_alive": 0}
+    assert server.json("/api/chat", greedy_app)["linnet"]["context"] == 8192
+
+
+def test_a_request_can_undo_a_models_parameters(server):
+    server.ollama.create("fixed", from_="smol", parameters={"seed": 7, "temperature": 5, "stop": [" "]})
+
+    def say(**options):
+        return server.ollama.generate(
+            "fixed", "Hi", options={"num_predict": 20, "num_keep": -1} | options
+        ).response
+
+    assert " " not in say() and " " in say(stop=[])
+    assert say(stop=[]) == say(stop=[]) != say(stop=[], seed=-1)
+    choices = server.openai.chat.completions.create(
+        model="fixed", messages=CAPITAL, n=2, stop=[], max_tokens=20
+    ).choices
+    assert choices[0].message.content != choices[1].message.content
+    server.ollama.delete("fixed")
 
 
 @pytest.fixture(scope="module")
@@ -216,6 +236,7 @@ def test_embeddings_match_sentence_transformers(server, minilm):
             and reply.usage.total_tokens > 10
         )
     assert "256" in refusal(server.ollama.embed, "embedder", texts, truncate=False)
+    assert "num_ctx" in refusal(server.ollama.embed, "embedder", texts, options={"num_ctx": 64})
     assert "embeddings" in refusal(server.ollama.embed, "smol", "a") + refusal(
         server.ollama.chat, "embedder", CAPITAL
     )

@@ -108,6 +108,8 @@ function openChat(opened = { id: `${Date.now()}-${Math.random()}`, messages: [] 
   answering?.abort();
   chat = opened;
   $("problem").textContent = "";
+  // The page was closed before an answer came, and a template may refuse two questions in a row.
+  if (chat.messages.at(-1)?.role === "user") setPrompt(chat.messages.pop().content);
   keep("open", chat.id);
   showChat();
 }
@@ -270,6 +272,9 @@ $("theme").onclick = () => {
   showTheme();
 };
 prefersDark.onchange = showTheme;
+document.onvisibilitychange = () => {
+  if (answering && chat.messages.at(-1)?.content) storeChat(chat);
+};
 $("prompt").oninput = () => {
   $("prompt").style.height = "auto";
   $("prompt").style.height = `${$("prompt").scrollHeight}px`;
