@@ -26,7 +26,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 if(LINNET_WERROR)
   add_compile_options(-Werror)
 endif()
-if(CMAKE_UNITY_BUILD OR LINNET_STATIC_PROGRAM)  # GCC takes a joined file for a header, where a private type would be a mistake.
+if(CMAKE_UNITY_BUILD)  # GCC takes a joined file for a header, where a private type would be a mistake.
   add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endif()
 if(LINNET_SANITIZE)
@@ -53,6 +53,9 @@ include(cmake/Layers.cmake)
 linnet_layer(base LINKS nlohmann_json::nlohmann_json)
 linnet_layer(platform USES base LINKS Threads::Threads)
 include(cmake/Kernels.cmake)
+# The linter reads these again as Arm compiles them.
+set_source_files_properties(src/platform/cpu.cpp src/platform/thread_pool.cpp src/kernels/tiers.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 linnet_layer(pacing USES platform)
 linnet_layer(text USES base LINKS PkgConfig::utf8proc PkgConfig::pcre2)
 linnet_layer(format USES kernels LINKS PkgConfig::sodium)

@@ -1,6 +1,6 @@
 # Each target installs the packages that it needs and that are missing.
 
-MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct
+MODEL ?= smollm2:360m
 LINNET := build/release/bin/linnet
 
 .PHONY: all arm64 run test lint format clean

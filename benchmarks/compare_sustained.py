@@ -66,9 +66,8 @@ def main() -> None:
         set_page_cache(path, False)
     results = {OURS: run_ours(args), "llama.cpp": run_peer(args)}
     for name, result in results.items():
-        print(
-            f"{name:<10}{spread(result)} tokens/s, varying by {result['variation']:.1%} over {result['seconds']} s"
-        )
+        varying = f"varying by {result['variation']:.1%} over {result['seconds']} s"
+        print(f"{name:<10}{spread(result)} tokens/s, {varying}")
     if args.json:
         args.json.write_text(json.dumps({"cpu": cpu_name(), "model": args.model.name, **results}) + "\n")
 

@@ -8,13 +8,14 @@ linnet_layer(server USES host LINKS Boost::headers $<IF:$<BOOL:${LINNET_STATIC_P
 foreach(file index.html page.css page.js markdown.js)
   linnet_embed_text(linnet_server src/server/page/${file})
 endforeach()
-# Nearly all of its files need the JSON library, which is slow to compile, and none is where the time goes.
-set_target_properties(linnet_server PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
-target_compile_options(linnet_server PRIVATE $<$<CONFIG:Release>:-O1> $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 set_source_files_properties("${PROJECT_SOURCE_DIR}/src/server/connection.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 linnet_layer(cli USES server
   LINKS CLI11::CLI11 PkgConfig::edit PkgConfig::utf8proc
   EXCLUDE main.cpp)
+# No time goes into these at run time, and much would go into optimising them.
+foreach(layer store host server cli)
+  target_compile_options(linnet_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 # Optimising CLI11 would add much to the build, and save little of one parse.
 set_source_files_properties("${PROJECT_SOURCE_DIR}/src/cli/arguments.cpp" PROPERTIES COMPILE_OPTIONS -O0
   SKIP_UNITY_BUILD_INCLUSION ON)
@@ -26,7 +27,4 @@ set_target_properties(linnet_program PROPERTIES OUTPUT_NAME linnet)
 if(LINNET_STATIC_PROGRAM)
   target_link_directories(linnet_program PRIVATE ${edit_LIBRARY_DIRS})
   target_link_libraries(linnet_program PRIVATE -static -s ${edit_STATIC_LIBRARIES})
-  # They are not where the time goes, and joined files build in half of it.
-  set_target_properties(linnet_compiler linnet_store linnet_host linnet_cli
-    PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 endif()

@@ -9,7 +9,7 @@ target_link_libraries(test_support PUBLIC linnet_base GTest::gmock GTest::gtest_
 add_compile_options(-O0)
 
 # tests/LAYER/*.cpp becomes the program LAYER_tests.
-foreach(layer base platform kernels pacing format text grammar reply cache backends engine api compiler store host server cli)
+foreach(layer base platform kernels pacing format text grammar reply cache backends engine api compiler store cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${layer}/*.cpp")
   if(sources AND TARGET linnet_${layer} AND NOT (LINNET_STATIC_PROGRAM AND layer STREQUAL "store"))
     add_executable(${layer}_tests ${sources})

@@ -1,6 +1,7 @@
 """Stands in for adb. The device is the folder DEVICE, and its arm64 programs run under qemu.
 
-With VANISH, the device goes away during the first command that has that word, and adb exits with VANISH_STATUS.
+With VANISH, the device goes away during the first command that has that word, and adb exits with
+VANISH_STATUS.
 """
 
 import os

@@ -10,7 +10,7 @@ import xml.etree.ElementTree as ElementTree
 
 import c_api
 import pytest
-from cli_support import Linnet, compiled_once, write_small_source
+from cli_support import Linnet, compiled_once
 
 ZONE = "sys/class/thermal/thermal_zone0/"
 BRIEFLY = ("--minutes", 0.02, "--prompt", 16, "--generate", 8)
@@ -39,19 +39,14 @@ class Device:
         self.write("proc/self/status", f"Cpus_allowed_list:\t{cpus}")
 
 
-@pytest.fixture(scope="module")
-def source(smollm2, tmp_path_factory):
-    return write_small_source(tmp_path_factory.mktemp("small"), smollm2)
-
-
 @pytest.fixture
 def cli(build, tmp_path):
     return Linnet(build, tmp_path / "home")
 
 
 @pytest.fixture
-def model(cli, source, tmp_path):
-    cli.run("compile", source, "-o", tmp_path / "small.linnet", "--weights", "f32")
+def model(cli, small_source, tmp_path):
+    cli.run("compile", small_source, "-o", tmp_path / "small.linnet", "--weights", "f32")
     return tmp_path / "small.linnet"
 
 

@@ -31,9 +31,8 @@ def model(compiled):
 @pytest.fixture
 def cli(build, compiled, tmp_path):
     adb = tmp_path / "adb"
-    adb.write_text(
-        f'#!/bin/sh\nexec {shlex.join([sys.executable, str(Path(__file__).with_name("stand_in_adb.py"))])} "$@"\n'
-    )
+    stand_in = shlex.join([sys.executable, str(Path(__file__).with_name("stand_in_adb.py"))])
+    adb.write_text(f'#!/bin/sh\nexec {stand_in} "$@"\n')
     adb.chmod(0o755)
     (tmp_path / "device").mkdir()
     cli = Linnet(build, compiled[0])

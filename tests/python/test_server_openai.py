@@ -140,7 +140,8 @@ def test_response_events(server):
     request = SMOL | {"input": "Say hello.", "instructions": "Answer in one word.", "max_output_tokens": 100}
     with server.openai.responses.stream(**request) as stream:
         events, final = list(stream), stream.get_final_response()
-    steps = "created in_progress output_item.added content_part.added output_text.delta output_text.done content_part.done output_item.done completed"
+    steps = "created in_progress output_item.added content_part.added output_text.delta"
+    steps += " output_text.done content_part.done output_item.done completed"
     assert list(dict.fromkeys(one.type.removeprefix("response.") for one in events)) == steps.split()
     assert [one.sequence_number for one in events] == list(range(len(events)))
     deltas = "".join(one.delta for one in events if one.type.endswith("delta"))
