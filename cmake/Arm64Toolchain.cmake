@@ -15,3 +15,6 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE BOTH) # nlohmann-json is only headers, so 
 set(CMAKE_BUILD_RPATH "${libraries}/usr/lib/aarch64-linux-gnu")
 set(ENV{PKG_CONFIG_SYSROOT_DIR} "${libraries}")
 set(ENV{PKG_CONFIG_LIBDIR} "${libraries}/usr/lib/aarch64-linux-gnu/pkgconfig")
+# So is Beast, but Debian keeps Boost's description with the host's libraries.
+file(GLOB host_packages /usr/lib/*/cmake)
+list(APPEND CMAKE_PREFIX_PATH ${host_packages})

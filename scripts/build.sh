@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: build.sh WHAT [PRESET]
-# WHAT is program (the command line), product (with the libraries and examples), tests (everything) or
-# threaded (the tests of code that uses threads).
+# WHAT is program (the command line), product (with the libraries and examples), tests (everything), layers
+# (the C++ tests below the front ends) or threaded (the tests of code that uses threads).
 source "$(dirname "$0")/common.sh"
 
 preset="${2:-release}"
@@ -9,8 +9,9 @@ case "${1:-}" in
   program) groups=(build) tests=OFF targets=(linnet_program) ;;
   product) groups=(build) tests=OFF targets=(all) ;;
   tests) groups=(build test) tests=ON targets=(all) ;;
+  layers) groups=(build test) tests=ON targets=(layer_tests) ;;
   threaded) groups=(build test) tests=ON targets=(platform_tests api_tests) ;;
-  *) die "usage: build.sh program|product|tests|threaded [PRESET]" ;;
+  *) die "usage: build.sh program|product|tests|layers|threaded [PRESET]" ;;
 esac
 
 scripts/packages.sh "${groups[@]}"

@@ -9,6 +9,7 @@ target_link_libraries(test_support PUBLIC linnet_base GTest::gmock GTest::gtest_
 add_compile_options(-O0)
 
 # tests/LAYER/*.cpp becomes the program LAYER_tests.
+add_custom_target(layer_tests)
 foreach(layer base platform kernels pacing format text grammar reply cache backends engine api compiler store cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${layer}/*.cpp")
   if(sources AND TARGET linnet_${layer} AND NOT (LINNET_STATIC_PROGRAM AND layer STREQUAL "store"))
@@ -16,6 +17,9 @@ foreach(layer base platform kernels pacing format text grammar reply cache backe
     target_link_libraries(${layer}_tests PRIVATE linnet_${layer} test_support)
     if(layer MATCHES "^(engine|api)$")  # These compile the models that they run.
       target_link_libraries(${layer}_tests PRIVATE linnet_compiler)
+    endif()
+    if(NOT layer STREQUAL "cli")
+      add_dependencies(layer_tests ${layer}_tests)
     endif()
     add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1)
   endif()

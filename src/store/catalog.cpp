@@ -110,8 +110,8 @@ Result<std::vector<Installed>> list_installed(const Home& home,
   std::vector<Installed> models;
   for (const std::string& name : names) {
     Result<Installed> model = require_installed(home, name);
-    if (model.ok()) models.push_back(*std::move(model));
     if (!model.ok() && warn) warn(model.error().message);
+    if (model.ok()) models.push_back(*std::move(model));
   }
   std::ranges::sort(models, {}, [](const Installed& one) {
     return std::pair<int64_t, std::string_view>(-one.modified_seconds, one.name);

@@ -71,7 +71,7 @@ RuleId JsonRules::verbatim(Schema::Count length, std::optional<Result<Dfa>> text
   const bool is_control = ender.front() == kControlStart;
   if (!texts && (is_control || !length.is_free())) {
     // A count cannot look ahead, so it does without the ender's first character.
-    const auto first = static_cast<Symbol>(ender.front());
+    const Symbol first = static_cast<uint8_t>(ender.front());
     const SymbolSet characters = other_characters(is_control ? SymbolSet() : SymbolSet{{first, first}});
     return rules_.add({rules_.add(Expression().any_of(characters)), length.least, length.most});
   }
