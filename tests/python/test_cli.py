@@ -134,7 +134,8 @@ def test_bad_usage_names_its_cause(linnet, small, arguments, cause):
 
 def test_kernel_tier_is_chosen_or_refused(linnet, small):
     flags = ("run", small[1], "hi", "--max-tokens", "1", "--verbose", "--threads", "3", "--kernels")
-    assert "kernels: scalar; threads: 3" in linnet.run(*flags, "scalar")[1]
+    messages = linnet.run(*flags, "scalar")[1]
+    assert "kernels: scalar;" in messages and "prefill: 3 threads; decode: 3 threads" in messages
     assert "mmx" in linnet.refusal(*flags, "mmx")
 
 
