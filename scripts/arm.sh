@@ -45,17 +45,18 @@ say "This machine"
 host_answer=$(continue_text)
 expect "this machine" "$host_answer" "$answer"
 
+# Usage: check_arm_cpu CPU TIER [TESTS THAT AN EARLIER CPU HAS RUN]
 check_arm_cpu() {
   local emulator=(qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu "$1") tier=$2
   say "$1 should choose $tier"
   "${emulator[@]}" build/arm64/bin/linnet doctor --bandwidth 10 | grep "^device .*, $tier$" || die "it did not"
   expect "$1" "$(linnet=build/arm64/bin/linnet continue_text "${emulator[@]}")" "$host_answer"
-  "${emulator[@]}" build/arm64/bin/kernels_tests --gtest_brief=1
+  "${emulator[@]}" build/arm64/bin/kernels_tests --gtest_brief=1 --gtest_filter="*-${3:-}"
 }
 
 check_arm_cpu cortex-a53 neon
-check_arm_cpu cortex-a76 dotprod
-check_arm_cpu max i8mm
+check_arm_cpu cortex-a76 dotprod '*/scalar_*:*/neon_*'
+check_arm_cpu max i8mm '*/scalar_*:*/neon_*:*/dotprod_*'
 
 if [[ $(uname -m) == x86_64 ]]; then
   say "An x86 CPU without AVX"

@@ -52,7 +52,7 @@ tidy_arm_sources() {
   {
     comm -13 <(compiled_sources release) <(compiled_sources arm64) | grep -v /Unity/
     grep -rl --include='*.cpp' __aarch64__ "$PWD/src" "$PWD/tests"
-  } | tidy arm64 --extra-arg=-Wno-ignored-optimization-argument
+  } | tidy arm64 --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-Wno-unknown-warning-option
 }
 
 failed=()
