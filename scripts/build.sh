@@ -15,6 +15,8 @@ case "${1:-}" in
 esac
 
 scripts/packages.sh "${groups[@]}"
+LINNET_ONNX_PREFIX=$(scripts/onnx_header.sh)
+export LINNET_ONNX_PREFIX
 # Ninja configures again by itself when a CMake file changes.
 if [[ ! -f build/$preset/build.ninja ]] || ! grep -qx "LINNET_TESTS:BOOL=$tests" "build/$preset/CMakeCache.txt"; then
   cmake --preset "$preset" -DLINNET_TESTS="$tests" --log-level=WARNING

@@ -20,11 +20,13 @@ list_packages() {
       build)
         debian+=(g++ cmake ninja-build pkg-config ca-certificates nlohmann-json3-dev libsodium-dev
           libutf8proc-dev libpcre2-dev libcurl4-openssl-dev libssl-dev libcli11-dev libfmt-dev libedit-dev
-          "$(boost_headers)")
-        homebrew+=(cmake ninja pkgconf nlohmann-json libsodium utf8proc pcre2 curl openssl cli11 fmt libedit boost)
+          "$(boost_headers)" glslc libvulkan-dev)
+        homebrew+=(cmake ninja pkgconf nlohmann-json libsodium utf8proc pcre2 curl openssl cli11 fmt libedit boost shaderc
+          vulkan-headers)
         ;;
       test)
-        debian+=(libgtest-dev libgmock-dev libbenchmark-dev python3 python3-venv)
+        debian+=(libgtest-dev libgmock-dev libbenchmark-dev python3 python3-venv mesa-vulkan-drivers
+          vulkan-validationlayers)
         homebrew+=(googletest google-benchmark python)
         ;;
       browser)

@@ -32,3 +32,13 @@ foreach(source IN LISTS probes)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE linnet_compiler)
 endforeach()
+
+if(has_vulkan)
+  add_library(vulkan_shim MODULE drivers/vulkan_shim.cpp)
+  target_include_directories(vulkan_shim SYSTEM PRIVATE "${LINNET_VULKAN_HEADERS}")
+  target_link_libraries(vulkan_shim PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(backends_tests vulkan_shim)
+  target_compile_definitions(backends_tests PRIVATE "LINNET_VULKAN_SHIM=\"$<TARGET_FILE:vulkan_shim>\"")
+  # Drivers keep memory until the end. The validation layers report any object that Linnet leaks.
+  set_tests_properties(backends PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+endif()

@@ -104,6 +104,14 @@ typedef struct linnet_engine_options {
   void (*on_heat)(void* user, linnet_heat from, linnet_heat to);
   void* heat_user;
   const char* system_root; /* A folder to read /sys and /proc from, to try another device's. May be NULL. */
+  /* The rest concern accelerators, and may each be NULL or 0. The folder gets compiled graphs, and the
+   * markers that keep a driver that crashed from being tried again. */
+  const char* cache_folder;
+  const char* vulkan_library; /* NULL: the system's loader. */
+  const char*
+      onnx_library; /* ONNX Runtime 1.24 or later. NULL: libonnxruntime, wherever the system finds it. */
+  const char* npu;  /* A JSON object with any of "provider", "plugin", "form" and "options". */
+  double accelerator_timeout; /* Seconds for one piece of a pass, and a twelfth of those for a load. 0: 10. */
 } linnet_engine_options;
 
 /* `options` may be NULL. */
@@ -116,6 +124,9 @@ LINNET_API const char* linnet_engine_kernels(const linnet_engine* engine);
 /* The device, its CPUs and sensors, the usual threads and this build, as a JSON object. It is made at the
  * first call, and lives as long as the handle. */
 LINNET_API linnet_text linnet_engine_describe(const linnet_engine* engine);
+/* A JSON list with each back end's device, driver and capabilities, or the reason why it cannot run. The
+ * first call opens the drivers. It lives as long as the handle. */
+LINNET_API linnet_text linnet_engine_backends(const linnet_engine* engine);
 
 /* The budget, and how much of it is spoken for. */
 LINNET_API uint64_t linnet_engine_budget(const linnet_engine* engine);
@@ -353,6 +364,19 @@ enum {
   LINNET_SPECULATE_DRAFT = 3   /* Guess what the draft model would say. */
 };
 
+/* A mode that names an accelerator fails if that can take nothing. A layer that fails its probe, and all that
+ * are on a device that fails later, go to the CPU with a warning in the log. An accelerator rounds in its own
+ * way, so with one the batch, and what was cached, can change a logit slightly. */
+enum {
+  LINNET_BACKEND_AUTO = 0, /* What passed in linnet_tune on this device and driver. Otherwise the CPU. */
+  LINNET_BACKEND_CPU = 1,
+  LINNET_BACKEND_VULKAN = 2,
+  LINNET_BACKEND_HYBRID = 3, /* The first layers on Vulkan, in one phase or both. */
+  LINNET_BACKEND_NPU = 4     /* The matrices of prefill. */
+};
+
+enum { LINNET_PHASES_BOTH = 0, LINNET_PHASES_PREFILL = 1, LINNET_PHASES_DECODE = 2 };
+
 typedef struct linnet_session_options {
   size_t size;
   uint32_t context;       /* Tokens. 0: the longest that fits the budget, up to the model's own and 4096. */
@@ -369,6 +393,9 @@ typedef struct linnet_session_options {
   uint32_t speculation;          /* LINNET_SPECULATE_... */
   uint32_t draft_depth;          /* Guesses in each pass, up to 7, even at a loss. 0: as many as pay. */
   const linnet_model* draft; /* A smaller model with the same vocabulary, on the same engine. May be NULL. */
+  uint32_t backend;          /* LINNET_BACKEND_... */
+  uint32_t backend_phases;   /* LINNET_PHASES_..., for hybrid. */
+  size_t backend_layers;     /* For hybrid (0: half of them) and npu (0: all). */
 } linnet_session_options;
 
 /* What a session comes to once its context is full. Set `size` first. */
@@ -379,9 +406,11 @@ typedef struct linnet_memory_use {
   uint64_t weight_bytes, cache_bytes, work_bytes;
   uint64_t bytes_per_token; /* The weights that decoding reads. It also reads the cache. */
   uint32_t context;
-  uint32_t longest_context; /* That would fit with this cache, up to the model's own. */
-  char cache[256];          /* Zero-terminated. */
-  uint64_t draft_bytes;     /* Of the peak, the draft model's weights, cache and working memory. */
+  uint32_t longest_context;   /* That would fit with this cache, up to the model's own. */
+  char cache[256];            /* Zero-terminated. */
+  uint64_t draft_bytes;       /* Of the peak, the draft model's weights, cache and working memory. */
+  uint64_t accelerator_bytes; /* Of the peak, the copies that an accelerator has. linnet_fit counts none for
+                                 auto. */
 } linnet_memory_use;
 
 /* What opening this model and making this session would come to, or the error that they would give. It reads
@@ -438,6 +467,11 @@ typedef struct linnet_schedule {
 
 /* What it would use now, if the device is cool. Set `size` first. It must not overlap another call. */
 LINNET_API void linnet_session_schedule(const linnet_session* session, linnet_schedule* schedule);
+
+/* A JSON object with the back end in use, who runs which operations in each phase, and each rejection with
+ * its reason. It must not overlap another call, and lives until it is next asked for or the session closes.
+ */
+LINNET_API linnet_text linnet_session_placement(linnet_session* session);
 
 typedef struct linnet_token_value {
   linnet_token token;
@@ -538,13 +572,13 @@ LINNET_API linnet_status linnet_session_logits(linnet_session* session, const li
                                                size_t token_count, size_t rows, float* logits,
                                                linnet_error* error);
 
-/* ---- Tuning. Finds the threads and batch for a model on this device. Nothing else should run meanwhile.
- * ---- */
+/* ---- Tuning. Finds the threads, the batch and the placement for a model on this device. Nothing else should
+ * run meanwhile. Accelerators are tried unless the session's back end is LINNET_BACKEND_CPU. ---- */
 
 typedef struct linnet_tune_options {
   size_t size;
   const linnet_session_options* session; /* As the sessions that it is for will be made. May be NULL. */
-  double seconds;                        /* The most that it may take. 0: 40. */
+  double seconds;                        /* The most that it may take. 0: 40, or 300 with an accelerator. */
   /* Called often, on the caller's thread, with a share from 0 to 1. Return false to cancel. */
   bool (*on_progress)(void* user, double done);
   void* user;

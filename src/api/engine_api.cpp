@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "api/handles.h"
 #include "base/json.h"
 #include "platform/energy.h"
@@ -18,7 +20,6 @@ Json description_of(Engine& engine) {
           {"build", build_id()},
           {"device", device_name(engine)},
           {"kernels", engine.kernels().name},
-          {"backends", Json::array({"cpu"})},
           {"topology", topology.describe()},
           {"clusters", std::move(clusters)},
           {"threads", std::move(threads)},
@@ -26,6 +27,38 @@ Json description_of(Engine& engine) {
           {"celsius", heat.celsius ? Json(*heat.celsius) : Json()},
           {"headroom", heat.headroom ? Json(*heat.headroom) : Json()},
           {"energy_source", EnergyMeter(engine.scheduler().root()).source()}};
+}
+
+Json backends_of(Engine& engine) {
+  Json all = Json::array();
+  const auto add = [&](Processor processor, const Accelerator::Description& it, std::string_view reason) {
+    all.push_back({{"name", name_of(processor)},
+                   {"available", reason.empty()},
+                   {"device", it.device},
+                   {"driver", it.driver},
+                   {"capabilities", it.capabilities},
+                   {"reason", reason}});
+  };
+  add(Processor::kCpu, {device_name(engine), build_id(), {engine.kernels().name}}, "");
+  for (const Processor processor : {Processor::kVulkan, Processor::kNpu}) {
+    const auto opened = engine.accelerators().get(processor);
+    add(processor, opened.ok() ? (*opened)->description() : Accelerator::Description(),
+        opened.ok() ? "" : opened.error().message);
+  }
+  return all;
+}
+
+Result<AcceleratorSettings> accelerator_settings_of(const linnet_engine_options& given) {
+  constexpr double kLongestTimeout = 3600;
+  if (std::isnan(given.accelerator_timeout) || given.accelerator_timeout < 0 ||
+      given.accelerator_timeout > kLongestTimeout)
+    return fail(ErrorCode::kInvalidArgument, "accelerator_timeout must be from 0 to ", kLongestTimeout,
+                " seconds");
+  const auto or_empty = [](const char* text) { return text ? text : ""; };
+  AcceleratorSettings settings = {or_empty(given.vulkan_library), or_empty(given.onnx_library),
+                                  or_empty(given.npu), or_empty(given.cache_folder)};
+  if (given.accelerator_timeout > 0) settings.timeout_seconds = given.accelerator_timeout;
+  return settings;
 }
 
 }  // namespace
@@ -54,6 +87,7 @@ linnet_status linnet_engine_create(const linnet_engine_options* options, linnet_
         .system_root = given.system_root ? given.system_root : "/",
         .profile_folder = given.profile_folder ? given.profile_folder : "",
         .goal = {static_cast<Goal::Workload>(given.workload), static_cast<Goal::Scoring>(given.scoring)}};
+    LINNET_ASSIGN(wanted.accelerators, accelerator_settings_of(given));
     if (given.on_heat) {
       wanted.on_heat = [hear = given.on_heat, user = given.heat_user](Heat from, Heat to) {
         hear(user, static_cast<linnet_heat>(from), static_cast<linnet_heat>(to));
@@ -91,6 +125,16 @@ linnet_text linnet_engine_describe(const linnet_engine* engine) {
     return Status();
   });
   return to_c(engine->description);
+}
+
+linnet_text linnet_engine_backends(const linnet_engine* engine) {
+  if (!engine) return to_c("");
+  guarded(nullptr, [&] {
+    std::call_once(engine->backends_are_listed,
+                   [&] { engine->backends = dump_json(backends_of(*engine->engine)); });
+    return Status();
+  });
+  return to_c(engine->backends);
 }
 
 const char* linnet_engine_kernels(const linnet_engine* engine) {

@@ -6,8 +6,8 @@
 
 struct linnet_engine {
   std::shared_ptr<linnet::Engine> engine;
-  mutable std::once_flag is_described;
-  mutable std::string description;
+  mutable std::once_flag is_described, backends_are_listed;
+  mutable std::string description, backends;
 };
 
 struct linnet_model {

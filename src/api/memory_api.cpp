@@ -9,13 +9,19 @@ Result<SessionOptions> linnet::session_options_of(const linnet_session_options* 
     return fail(ErrorCode::kInvalidArgument, "there is no overflow setting ", given.overflow);
   if (given.speculation > LINNET_SPECULATE_DRAFT)
     return fail(ErrorCode::kInvalidArgument, "there is no speculation setting ", given.speculation);
+  if (given.backend > LINNET_BACKEND_NPU)
+    return fail(ErrorCode::kInvalidArgument, "there is no back end ", given.backend);
+  if (given.backend_phases > LINNET_PHASES_DECODE)
+    return fail(ErrorCode::kInvalidArgument, "there is no choice of phases ", given.backend_phases);
   SessionOptions wanted = {.context = given.context,
                            .batch = given.batch,
                            .rolls = given.overflow == LINNET_OVERFLOW_ROLL,
                            .float_activations = given.float_activations,
                            .whole_head = given.whole_head,
                            .speculation = static_cast<Speculation>(given.speculation),
-                           .draft_depth = given.draft_depth};
+                           .draft_depth = given.draft_depth,
+                           .backend = {static_cast<BackendMode>(given.backend), given.backend_layers,
+                                       static_cast<PhaseChoice>(given.backend_phases)}};
   if (given.cache) wanted.cache = given.cache;
   if (given.adapter) wanted.adapter = given.adapter->adapter;
   if (given.draft) wanted.draft = given.draft->model;
@@ -31,7 +37,8 @@ linnet_memory_use linnet::memory_use_of(const Engine& engine, const Plan& plan, 
                            .work_bytes = fit.work_bytes,
                            .bytes_per_token = bytes_per_token(plan, fit.options.whole_head),
                            .context = static_cast<uint32_t>(fit.options.context),
-                           .longest_context = static_cast<uint32_t>(fit.longest_context)};
+                           .longest_context = static_cast<uint32_t>(fit.longest_context),
+                           .accelerator_bytes = fit.accelerator_bytes};
   fit.options.cache.copy(use.cache, sizeof use.cache - 1);
   if (const auto& draft = fit.options.draft)
     use.draft_bytes = draft->residency().footprint().least_bytes + fit.draft_bytes;
@@ -44,9 +51,11 @@ Status linnet::fit_unloaded(linnet_engine* engine, const Program& program, const
   LINNET_TRY(require_sized(use, "linnet_memory_use"));
   LINNET_ASSIGN(const SessionOptions asked, session_options_of(options));
   const Footprint footprint = Footprint::of(program.plan, file_bytes, engine->engine->streams_weights());
+  LINNET_ASSIGN(const OffloadRequest offload, OffloadRequest::of(*engine->engine, program.plan, asked));
   const auto locked = engine->engine->lock();
   const StreamedWeightsYield yield(*engine->engine);
-  LINNET_ASSIGN(const Fit fit, fit_session(*engine->engine, {program, text, footprint, false}, asked));
+  LINNET_ASSIGN(const Fit fit,
+                fit_session(*engine->engine, {program, text, footprint, false, offload}, asked));
   write_struct(memory_use_of(*engine->engine, program.plan, fit), use);
   return {};
 }

@@ -3,6 +3,7 @@
 
 #include "api/chat.h"
 #include "api/handles.h"
+#include "base/json.h"
 #include "base/utf8.h"
 #include "engine/chat_prompt.h"
 #include "engine/session.h"
@@ -15,7 +16,8 @@ struct linnet_session {
   std::atomic<std::thread::id> caller;  // Of the call in progress, if any.
   std::atomic<bool> cancelled{false};
   bool close_on_return = false;  // Close was called from that call's own callback.
-  std::string note;              // From the last restore.
+  std::string placement;
+  std::string note;  // From the last restore.
 };
 
 namespace {
@@ -281,6 +283,15 @@ void linnet_session_schedule(const linnet_session* session, linnet_schedule* sch
     write_struct(found, schedule);
     return Status();
   });
+}
+
+linnet_text linnet_session_placement(linnet_session* session) {
+  if (!session) return to_c("");
+  guarded(nullptr, [&] {
+    session->placement = dump_json(session->session->offloader().report());
+    return Status();
+  });
+  return to_c(session->placement);
 }
 
 void linnet_generate_defaults(const linnet_model* model, linnet_generate_options* options) {

@@ -13,7 +13,7 @@ struct linnet_tuning {
 
 linnet_status linnet_tune(linnet_model* model, const linnet_tune_options* options, linnet_tuning** tuning,
                           linnet_error* error) {
-  constexpr double kUsualSeconds = 40, kMostSeconds = 24 * 60 * 60;
+  constexpr double kMostSeconds = 24 * 60 * 60;
   return guarded(error, [&]() -> Status {
     LINNET_TRY(require_pointer(static_cast<void*>(tuning), "tuning"));
     *tuning = nullptr;
@@ -27,9 +27,7 @@ linnet_status linnet_tune(linnet_model* model, const linnet_tune_options* option
       return !given.on_progress ||
              given.on_progress(given.user, static_cast<double>(at.done) / std::max<double>(at.total, 1));
     };
-    LINNET_ASSIGN(
-        TuningOutcome outcome,
-        tune_model(model->model, session, given.seconds > 0 ? given.seconds : kUsualSeconds, progress));
+    LINNET_ASSIGN(TuningOutcome outcome, tune_model(model->model, session, given.seconds, progress));
     const Verdict verdict = outcome.tuning.verdict();
     Json report = outcome.tuning.report();
     report["seconds"] = outcome.seconds;

@@ -97,8 +97,8 @@ void KvCache::reach(const Goal& goal) {
     Table& table = tables_[band];
     for (size_t entry = 0; entry < paging_.entries; ++entry) {
       if (table.pages[entry] || !wants(goal, band, entry, holds())) continue;
-      table.pages[entry] =
-          table.spares ? std::exchange(table.spares, table.spares->next) : table.stock->take();
+      table.pages[entry] = table.spares ? table.stock->renew(std::exchange(table.spares, table.spares->next))
+                                        : table.stock->take();
     }
   }
 }
@@ -107,6 +107,7 @@ void KvCache::own_last_tile() {
   if (extent_.end % kTileTokens == 0) return;
   for (size_t band = 0; band < tables_.size(); ++band) {
     Page*& page = tables_[band].pages[extent_.entries() - 1];
+    if (page && page->users == 1) tables_[band].stock->renew(page);
     if (!page || page->users == 1) continue;
     Page* copy = tables_[band].stock->take();
     std::copy_n(page->data, paging_.bands[band].page_bytes, copy->data);

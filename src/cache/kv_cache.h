@@ -25,8 +25,11 @@ class KvCache {
 
   // Null if the cache does not hold it.
   uint8_t* page(size_t band, size_t tile) const {
-    const Page* held = extent_.has_entry(tile) ? tables_[band].pages[extent_.entry_of(tile)] : nullptr;
+    const Page* held = page_of(band, tile);
     return held ? held->data : nullptr;
+  }
+  const Page* page_of(size_t band, size_t tile) const {
+    return extent_.has_entry(tile) ? tables_[band].pages[extent_.entry_of(tile)] : nullptr;
   }
   uint8_t* tile(const Paging::Place& place, size_t head, size_t tile) const {
     uint8_t* start = page(place.band, tile);

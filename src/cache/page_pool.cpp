@@ -7,7 +7,7 @@ namespace linnet {
 Page* PagePool::Stock::take() {
   Page* page = std::exchange(unused_, unused_->next);
   page->users = 1;
-  return page;
+  return renew(page);
 }
 
 void PagePool::Stock::give_back(Page* page) {
@@ -30,7 +30,7 @@ Result<PagePool::Stock*> PagePool::reserve(size_t page_bytes, size_t count) {
     slab.avoid_large_pages();
     uint8_t* first = stock.slabs_.emplace_back(std::move(slab)).data();
     for (size_t page = more; page-- > 0;)
-      stock.unused_ = &stock.pages_.emplace_back(Page{first + page * page_bytes, 0, stock.unused_});
+      stock.unused_ = &stock.pages_.emplace_back(Page{first + page * page_bytes, 0, 0, stock.unused_});
   }
   stock.reserved_ += count;
   return &stock;

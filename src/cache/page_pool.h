@@ -11,6 +11,7 @@ namespace linnet {
 struct Page {
   uint8_t* data;
   size_t users = 0;
+  uint64_t edition = 0;  // New whenever it is about to be written, so that a copy can tell that it is stale.
   Page* next = nullptr;  // In a list of unused pages.
 };
 
@@ -22,6 +23,10 @@ class PagePool {
   class Stock {
    public:
     Page* take();
+    Page* renew(Page* page) {
+      page->edition = ++editions_;
+      return page;
+    }
     // Ends one use.
     void give_back(Page* page);
 
@@ -29,6 +34,7 @@ class PagePool {
     friend PagePool;
 
     size_t page_bytes_ = 0, reserved_ = 0;
+    uint64_t editions_ = 0;
     std::vector<Mapping> slabs_;
     std::deque<Page> pages_;
     Page* unused_ = nullptr;

@@ -71,6 +71,15 @@ void declare_adapter(Arguments& add, RuntimeOptions& options) {
   add.word("--lora", "FILE", options.lora, "Apply this adapter, from compile --lora --adapter-only");
 }
 
+void declare_backend(Arguments& add, RuntimeOptions& options) {
+  add.choice("--backend", {"auto", "cpu", "vulkan", "hybrid", "npu"}, options.backend,
+             "What runs the layers (default: auto, which is the CPU unless tune found better)");
+  add.number("--backend-layers", options.backend_layers, "Layers for hybrid (0: half) or npu (0: all)", 0,
+             kMaxCount);
+  add.choice("--backend-phase", {"both", "prefill", "decode"}, options.backend_phases,
+             "What hybrid takes (default: both)");
+}
+
 void declare_runtime(Arguments& add, RuntimeOptions& options) {
   declare_engine(add, options);
   add.either("--activations", "int8", "f32", options.float_activations,
@@ -80,6 +89,7 @@ void declare_runtime(Arguments& add, RuntimeOptions& options) {
   add.word("--cache", "TYPE", options.cache,
            "The KV cache's type: q8 (default), f16, f32, k4v4, k4v3, k3v3, k3v2, k2v2 or auto");
   add.number("--batch", options.batch, "Tokens in one pass over the weights (0: choose)", 0, kMaxCount);
+  declare_backend(add, options);
 }
 
 void declare_budget(Arguments& add, RuntimeOptions& options) {
@@ -339,14 +349,18 @@ void declare(Arguments& add, FitOptions& options) {
 
 void declare(Arguments& add, TuneOptions& options) {
   add.positional("MODEL", options.model, kModelHelp);
-  add.number("--seconds", options.seconds, "The most that it may take (default: 40)", 1, 24 * 60 * 60);
+  add.number("--seconds", options.seconds,
+             "The most that it may take (default: 40, or 300 with a GPU or an NPU)", 1, 24 * 60 * 60);
   declare_goal(add, options.runtime);
   add.word("--export", "FILE", options.exported, "Write the profile here too, for an app to ship");
   declare_device(add, options.device);
   declare_context(add, options.runtime, kContextHelp);
   declare_budget(add, options.runtime);
   declare_runtime(add, options.runtime);
-  for (const char* chosen : {"--threads", "--batch"}) add.app().remove_option(add.app().get_option(chosen));
+  for (const char* chosen : {"--threads", "--batch", "--backend", "--backend-layers", "--backend-phase"})
+    add.app().remove_option(add.app().get_option(chosen));
+  add.choice("--backend", {"auto", "cpu"}, options.runtime.backend,
+             "With cpu, no GPU or NPU is tried (default: auto)");
   options.runtime.speculation = LINNET_SPECULATE_AUTO;
   options.runtime.governor = LINNET_GOVERNOR_LADDER;
   add.json(options.json);
@@ -356,6 +370,11 @@ void declare(Arguments& add, DoctorOptions& options) {
   CLI::Option* bandwidth = add.number("--bandwidth", options.bandwidth_gbps,
                                       "The memory's GB/s (default: measure this device's)", 0.1, 10'000);
   add.size("--ram", options.ram, "Advise for a phone with this much memory, such as 6G")->needs(bandwidth);
+  CLI::Option* model = add.word("MODEL", "", options.model, "Load this, and say where its layers run and why")
+                           ->excludes(bandwidth);
+  declare_backend(add, options.runtime);
+  for (const char* flag : {"--backend", "--backend-layers", "--backend-phase"})
+    add.app().get_option(flag)->needs(model);
   add.size("--memory", options.runtime.memory,
            "The budget (default: 80% of what is available, or half of --ram)");
   add.json(options.json);
@@ -468,7 +487,7 @@ Result<Command> parse_arguments(int count, const char* const* arguments) {
   add_command<FitOptions>(app, chosen, "fit",
                           "Say what memory a model needs, before loading or downloading it");
   add_command<TuneOptions>(app, chosen, "tune",
-                           "Find the best threads for a model on this device, and keep them");
+                           "Find the best threads and back end for a model on this device, and keep them");
   add_command<DoctorOptions>(app, chosen, "doctor", "Describe this device, and say which models suit it");
   app.footer(
       "To begin: linnet run smollm2:360m\n"

@@ -1,14 +1,63 @@
 #include <fmt/core.h>
 
+#include <map>
+
 #include "base/json.h"
 #include "cli/advice.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/interrupt.h"
+#include "cli/models.h"
 #include "platform/bandwidth.h"
 #include "platform/memory.h"
 
 namespace linnet::cli {
 namespace {
+
+std::string backends_text(const Json& backends) {
+  std::string text;
+  for (const Json& one : backends) {
+    const auto word = [&](const char* key) { return one.at(key).get<std::string>(); };
+    if (word("name") == "cpu") continue;
+    text += fmt::format("{:<11}{}", word("name"),
+                        one.at("available") == true ? word("device") : "none: " + word("reason"));
+    for (const Json& capability : one.at("capabilities")) text += "; " + capability.get<std::string>();
+    text += '\n';
+  }
+  return text;
+}
+
+std::string placement_text(const Json& placement) {
+  std::string text = concat("back end   ", placement.at("backend").get<std::string>());
+  if (placement.at("reason") != "") text += ", as " + placement.at("reason").get<std::string>();
+  for (const char* phase : {"prefill", "decode"}) {
+    std::map<std::string, size_t> counts;
+    for (const Json& segment : placement.at(phase))
+      counts[segment.at("backend").get<std::string>()] +=
+          segment.at("end").get<size_t>() - segment.at("first").get<size_t>();
+    text += fmt::format("\n{:<11}operations:", phase);
+    for (const auto& [backend, count] : counts)
+      text += concat(text.back() == ':' ? " " : ", ", count, " on ", backend);
+  }
+  for (const Json& one : placement.at("rejections")) {
+    text += fmt::format("\nrejected   {} of {} on {}: {}", one.at("operations").size(),
+                        one.at("phase").get<std::string>(), one.at("backend").get<std::string>(),
+                        one.at("reason").get<std::string>());
+  }
+  return text + '\n';
+}
+
+// Loads it as `run` would, which probes any accelerator.
+Status examine_model(const DoctorOptions& options) {
+  LINNET_ASSIGN(const Home home, Home::locate());
+  LINNET_ASSIGN(const Path path, find_model(home, options.model));
+  LINNET_ASSIGN(const EngineHandle engine, create_engine(options.runtime));
+  LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));
+  LINNET_ASSIGN(const SessionHandle session, create_session(model.get(), options.runtime));
+  const Json placement = placement_of(session.get());
+  return options.json ? print_json({{"placement", placement}})
+                      : print(escaped_lines(placement_text(placement)));
+}
 
 std::string device_text(const Json& device) {
   const auto word = [&](const char* key) { return device.at(key).get<std::string>(); };
@@ -21,10 +70,11 @@ std::string device_text(const Json& device) {
       "device     {}\n"
       "CPUs       {}\n"
       "threads    {} for prefill and {} for decode, until a model is tuned\n"
-      "back ends  cpu\n"
+      "{}"
       "heat       {}\n"
       "energy     {}\n",
       word("version"), word("build"), word("device"), word("topology"), threads("prefill"), threads("decode"),
+      backends_text(device.at("backends")),
       celsius.is_null()
           ? "no sensor"
           : fmt::format("{:.0f} C{}", celsius.get<double>(),
@@ -61,6 +111,7 @@ std::string advice_text(const std::vector<Advice>& all) {
 }  // namespace
 
 Status execute(const DoctorOptions& options) {
+  if (!options.model.empty()) return examine_model(options);
   RuntimeOptions runtime = options.runtime;
   // About what Android and iOS let an app have.
   if (!runtime.memory) runtime.memory = options.ram ? *options.ram / 2 : available_memory() / 5 * 4;
@@ -73,6 +124,12 @@ Status execute(const DoctorOptions& options) {
     LINNET_ASSIGN(bandwidth, measure_read_bandwidth(pool, available_memory() / 2));
   }
   LINNET_ASSIGN(const std::vector<Advice> all, advise(engine.get(), bandwidth));
+  if (!options.ram) {
+    LINNET_TRY(uninterrupted([&]() -> Status {
+      LINNET_ASSIGN(report["backends"], parse_json(as_view(linnet_engine_backends(engine.get()))));
+      return {};
+    }));
+  }
   const uint64_t ram = options.ram.value_or(total_memory());
   if (!options.json) {
     return print(escaped_lines(concat(options.ram ? "" : device_text(report), "memory     ",

@@ -29,6 +29,7 @@ Status print_fit(const linnet_memory_use& use, double bandwidth, bool estimated,
                        {"weight_bytes", use.weight_bytes},
                        {"work_bytes", use.work_bytes},
                        {"draft_bytes", use.draft_bytes},
+                       {"accelerator_bytes", use.accelerator_bytes},
                        {"bytes_per_token", use.bytes_per_token},
                        {"bandwidth_gbps", bandwidth / 1e9},
                        {"decode_tps_limit", at_first},
@@ -40,7 +41,7 @@ Status print_fit(const linnet_memory_use& use, double bandwidth, bool estimated,
       "peak memory      {} of a budget of {}\n"
       "  weights        {}{}\n"
       "  cache          {}\n"
-      "  all the rest   {}{}\n"
+      "  all the rest   {}{}{}\n"
       "longest context  {} tokens\n"
       "read per token   {} of weights, and the cache as it fills\n"
       "decode           at most {:.1f} tokens/s, and {:.1f} when full, at the {:.1f} GB/s measured here\n",
@@ -48,6 +49,8 @@ Status print_fit(const linnet_memory_use& use, double bandwidth, bool estimated,
       format_bytes(use.weight_bytes), estimated ? ", estimated from the source" : "",
       format_bytes(use.cache_bytes), format_bytes(use.peak_bytes - use.weight_bytes - use.cache_bytes),
       use.draft_bytes ? concat(", of which ", format_bytes(use.draft_bytes), " is the drafter's") : "",
+      use.accelerator_bytes ? concat(", with ", format_bytes(use.accelerator_bytes), " for the accelerator")
+                            : "",
       use.longest_context, format_bytes(use.bytes_per_token), at_first, when_full, bandwidth / 1e9));
 }
 

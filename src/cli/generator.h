@@ -30,6 +30,7 @@ class Generator {
       : options_(options), model_(model), session_(session), grammar_(grammar), tools_(tools) {}
 
   const RunOptions& options() const { return options_; }
+  linnet_session* session() const { return session_; }
   uint32_t context() const { return linnet_session_context(session_); }
 
   // Streams the answer to standard output and the reasoning to standard error, unless --json was given.

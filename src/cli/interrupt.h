@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/result.h"
 #include "linnet/linnet.h"
 
 namespace linnet::cli {
@@ -24,5 +25,14 @@ class InterruptScope {
 // Whether Ctrl-C was pressed within a scope, and has not been forgotten since.
 bool interrupted();
 void forget_interrupt();
+
+// Holds Ctrl-C back until the work ends. Exiting in the middle of a probe would mark its driver as one that
+// crashes.
+template <typename Work>
+Status uninterrupted(const Work& work) {
+  const InterruptScope scope;
+  LINNET_TRY(work());
+  return interrupted() ? fail(ErrorCode::kCancelled, "interrupted") : Status();
+}
 
 }  // namespace linnet::cli

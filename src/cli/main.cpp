@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <exception>
 #include <new>
 
@@ -44,7 +45,8 @@ int conclude(const Status& status) {
 }  // namespace
 }  // namespace linnet::cli
 
-int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
+int main(int count, char** arguments) {     // NOLINT(bugprone-exception-escape)
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);  // Microsoft's builds of ONNX Runtime report to it otherwise.
   linnet::cli::install_signal_handlers();
   return linnet::cli::conclude(linnet::cli::parse_and_execute(count, arguments));
 }

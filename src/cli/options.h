@@ -24,6 +24,7 @@ struct RuntimeOptions {
   uint64_t reserved_bytes = 0;  // Of that, for the command's own work.
   bool float_activations = false, whole_head = false, rolls = false, stream_weights = false;
   uint32_t speculation = LINNET_SPECULATE_OFF, draft_depth = 0;
+  uint32_t backend = LINNET_BACKEND_AUTO, backend_phases = LINNET_PHASES_BOTH, backend_layers = 0;
   std::string draft;
   const linnet_model* draft_model = nullptr;  // Borrowed; set by open_draft.
 };
@@ -123,6 +124,7 @@ struct TuneOptions {
 
 // With `ram` it is about another device.
 struct DoctorOptions {
+  std::string model;  // May be empty.
   std::optional<uint64_t> ram;
   std::optional<double> bandwidth_gbps;
   bool json = false;

@@ -79,8 +79,7 @@ Json answer_to_json(const Answer& answer) {
           {"accepted_tokens", answer.result.accepted_tokens},
           {"forced_tokens", answer.result.forced_tokens},
           {"tokens_per_pass", tokens_per_pass(answer.result)},
-          {"peak_rss_bytes", peak_resident_bytes()},
-          {"backend", "cpu"}};
+          {"peak_rss_bytes", peak_resident_bytes()}};
 }
 
 Result<std::vector<Message>> results_for(const Conversation& conversation, const RunOptions& options) {
@@ -104,6 +103,8 @@ Status answer_once(const Generator& generator, Conversation& conversation, const
 
   if (options.json) {
     Json report = answer_to_json(answer);
+    report["backend"] = backend_of(generator.session());
+    report["placement"] = placement_of(generator.session());
     report["context"] = use.context;
     report["cache"] = std::string(use.cache);
     report["load_ms"] = 1000 * load_seconds;
@@ -151,14 +152,16 @@ Status execute(const RunOptions& given) {
   LINNET_ASSIGN(const ModelHandle model, open_model(home, engine.get(), path));
   LINNET_ASSIGN(const GrammarHandle grammar, compile_form(model.get(), options.form, form));
   LINNET_ASSIGN(const SessionHandle session, create_session(model.get(), options.runtime));
-  if (grammar || !options.runtime.lora.empty()) linnet_session_memory(session.get(), &use);
+  if (grammar || !options.runtime.lora.empty() || backend_of(session.get()) != "cpu")
+    linnet_session_memory(session.get(), &use);
   if (!options.verbose && (options.runtime.memory || options.runtime.cache == "auto")) {
     tell("context: ", use.context, " tokens; cache: ", use.cache, "; memory: at most ",
          format_bytes(use.peak_bytes), " of ", format_bytes(use.budget_bytes));
   }
   LINNET_ASSIGN(Conversation conversation, Conversation::open(options, found.recipe, session.get()));
   const double load_seconds = loading.seconds();
-  if (options.verbose) tell(fmt::format("loaded in {:.0f} ms", 1000 * load_seconds));
+  if (options.verbose)
+    tell(fmt::format("loaded in {:.0f} ms; back end: {}", 1000 * load_seconds, backend_of(session.get())));
 
   const Generator generator(options, model.get(), session.get(), grammar.get(), tools);
   if (prompt) return answer_once(generator, conversation, {{"user", *prompt}}, use, load_seconds);

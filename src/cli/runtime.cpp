@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "cli/console.h"
+#include "cli/interrupt.h"
 #include "cli/models.h"
 #include "platform/memory.h"
 #include "store/system.h"
@@ -52,7 +54,11 @@ Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, 
   if (options.memory == 0u) return fail(ErrorCode::kInvalidArgument, "--memory cannot be 0");
   const Result<Home> home = Home::locate();
   const Path root = system_root(),
-             profiles = home.ok() && options.profile.empty() ? home->profile_folder() : "";
+             profiles = home.ok() && options.profile.empty() ? home->profile_folder() : "",
+             cache = home.ok() ? home->cache_folder() : "";
+  const std::string vulkan = environment_variable("LINNET_VULKAN_LIBRARY"),
+                    onnx = environment_variable("LINNET_ONNX_LIBRARY"),
+                    npu = environment_variable("LINNET_NPU");
   const linnet_engine_options settings = {
       .size = sizeof settings,
       .threads = options.threads,
@@ -66,7 +72,11 @@ Result<EngineHandle> create_engine(const RuntimeOptions& options, bool verbose, 
       .scoring = options.scores_energy ? LINNET_SCORE_ENERGY : LINNET_SCORE_SPEED,
       .profile_folder = name_or_default(profiles.native()),
       .on_heat = options.governor == LINNET_GOVERNOR_OFF ? nullptr : tell_heat,
-      .system_root = root.c_str()};
+      .system_root = root.c_str(),
+      .cache_folder = name_or_default(cache.native()),
+      .vulkan_library = name_or_default(vulkan),
+      .onnx_library = name_or_default(onnx),
+      .npu = name_or_default(npu)};
   linnet_engine* made = nullptr;
   LINNET_TRY(call(linnet_engine_create, &settings, &made));
   EngineHandle engine(made);
@@ -102,13 +112,16 @@ linnet_session_options session_settings(const RuntimeOptions& options) {
           .cache = name_or_default(options.cache),
           .speculation = options.speculation,
           .draft_depth = options.draft_depth,
-          .draft = options.draft_model};
+          .draft = options.draft_model,
+          .backend = options.backend,
+          .backend_phases = options.backend_phases,
+          .backend_layers = options.backend_layers};
 }
 
 Result<linnet_memory_use> fit_model(linnet_engine* engine, const Path& path, const RuntimeOptions& options) {
   const linnet_session_options settings = session_settings(options);
   linnet_memory_use use = {.size = sizeof use};
-  LINNET_TRY(call(linnet_fit, engine, path.c_str(), &settings, &use));
+  LINNET_TRY(uninterrupted([&] { return call(linnet_fit, engine, path.c_str(), &settings, &use); }));
   return use;
 }
 
@@ -118,13 +131,24 @@ Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& 
   linnet_session_options settings = session_settings(options);
   settings.adapter = adapter.get();
   linnet_session* session = nullptr;
-  LINNET_TRY(call(linnet_session_create, model, &settings, &session));
+  const Status made = uninterrupted([&] { return call(linnet_session_create, model, &settings, &session); });
+  SessionHandle owned(session);
+  LINNET_TRY(made);
   const linnet_schedule schedule = schedule_of(session);
   if (schedule.reason[0] && options.threads + options.decode_threads == 0)
     tell("warning: the model's profile is ignored: ", std::string_view(schedule.reason));
   if (!schedule.reason[0] && !schedule.is_tuned && !options.profile.empty())
     tell("warning: ", options.profile, " is ignored: it is for another model");
-  return SessionHandle(session);
+  return owned;
+}
+
+Json placement_of(linnet_session* session) {
+  Result<Json> placement = parse_json(as_view(linnet_session_placement(session)));
+  return placement.ok() ? *std::move(placement) : Json::object();
+}
+
+std::string backend_of(linnet_session* session) {
+  return placement_of(session).value("backend", "");
 }
 
 double prefill_speed(const linnet_generate_result& result) {

@@ -2,6 +2,7 @@
 
 // Engines and sessions as the flags ask for them.
 
+#include "base/json_fwd.h"
 #include "cli/options.h"
 #include "platform/file.h"
 
@@ -18,6 +19,8 @@ linnet_schedule schedule_of(const linnet_session* session);
 linnet_session_options session_settings(const RuntimeOptions& options);
 Result<linnet_memory_use> fit_model(linnet_engine* engine, const Path& path, const RuntimeOptions& options);
 Result<SessionHandle> create_session(linnet_model* model, const RuntimeOptions& options);
+Json placement_of(linnet_session* session);
+std::string backend_of(linnet_session* session);
 
 double prefill_speed(const linnet_generate_result& result);
 double decode_speed(const linnet_generate_result& result);

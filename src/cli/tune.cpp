@@ -57,17 +57,37 @@ std::string contest_text(const Json& contest, std::string_view unit) {
   return text;
 }
 
+std::string qualification_text(const Json& one, std::string_view unit) {
+  std::string text = fmt::format("{} of {} layers on {}: {}", in_words(one.at("phase")),
+                                 one.at("layers").get<size_t>(), in_words(one.at("backend")),
+                                 one.at("passed") == true ? "passed" : one.at("reason").get<std::string>());
+  if (const Json& contest = one.at("contest"); !contest.is_null()) {
+    const auto mean_of = [&](size_t side) {
+      return contest.at("candidates").at(side).at("mean").get<double>();
+    };
+    text += fmt::format(" ({:.1f} against {:.1f} {})", mean_of(1), mean_of(0), unit);
+  }
+  return text + '\n';
+}
+
+std::string share_text(const Json& share) {
+  if (share.at("backend") == "cpu") return "";
+  return concat(", with ", share.at("layers").get<size_t>(), " layers on ", in_words(share.at("backend")));
+}
+
 std::string tuning_text(const Json& report, bool scores_energy) {
   std::string text;
-  for (const Json& contest : report.at("contests"))
-    text += contest_text(contest, scores_energy ? "tokens/J" : "tokens/s");
+  const char* unit = scores_energy ? "tokens/J" : "tokens/s";
+  for (const Json& contest : report.at("contests")) text += contest_text(contest, unit);
+  for (const Json& one : report.at("accelerators")) text += qualification_text(one, unit);
   for (const Json& note : report.at("notes")) text += note.get<std::string>() + '\n';
   const Json& settings = report.at("settings");
   return text +
-         fmt::format("\nverdict  {}, after {:.0f} s\nprefill  {}, in batches of {}\ndecode   {}\n{}\n",
+         fmt::format("\nverdict  {}, after {:.0f} s\nprefill  {}, in batches of {}{}\ndecode   {}{}\n{}\n",
                      in_words(report.at("verdict")), report.at("seconds").get<double>(),
                      crew_text(settings.at("prefill")), settings.at("batch").get<size_t>(),
-                     crew_text(settings.at("decode")),
+                     share_text(report.at("placement").at("prefill")), crew_text(settings.at("decode")),
+                     share_text(report.at("placement").at("decode")),
                      report.at("profile").is_null()
                          ? "Nothing was kept. Try again with nothing else running, or with more --seconds."
                          : "The profile is kept, and used whenever it matches.");

@@ -25,6 +25,9 @@ class Budget {
     }
 
     uint64_t bytes() const { return bytes_; }
+    void shrink_to(uint64_t bytes) {
+      if (bytes < bytes_) budget_->used_ -= std::exchange(bytes_, bytes) - bytes;
+    }
 
    private:
     friend Budget;

@@ -35,7 +35,8 @@ Engine::Engine(const Kernels& kernels, EngineOptions options)
       budget_(options.memory ? options.memory : available_memory() / 5 * 4,
               std::min(options.host_memory, UINT64_MAX / 2) + pool_.threads() * kStackBytes),
       budget_was_given_(options.memory > 0),
-      streams_weights_(options.stream_weights) {
+      streams_weights_(options.stream_weights),
+      accelerators_(*this, std::move(options.accelerators)) {
   pool_.set_crew(scheduler_.outlook().usual.prefill);
   climate_.configure({}, is_portable_);
 }

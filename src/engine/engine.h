@@ -7,6 +7,7 @@
 #include "cache/page_pool.h"
 #include "engine/budget.h"
 #include "engine/climate.h"
+#include "engine/offload/accelerators.h"
 #include "engine/profiles.h"
 #include "engine/scheduler.h"
 #include "kernels/kernels.h"
@@ -30,6 +31,7 @@ struct EngineOptions {
   Path system_root = "/", profile_folder;
   Goal goal;
   Climate::Listener on_heat;
+  AcceleratorSettings accelerators;
 };
 
 // The threads, kernels, governor, cache pages and memory budget that models and sessions share. Thread-safe.
@@ -43,6 +45,7 @@ class Engine {
   Scheduler& scheduler() { return scheduler_; }
   Climate& climate() { return climate_; }
   Profiles& profiles() { return profiles_; }
+  Accelerators& accelerators() { return accelerators_; }
   // Whether the device seems to be one that is throttled with no fan to help: a phone, a board or a laptop.
   bool is_portable() const { return is_portable_; }
   Budget& budget() { return budget_; }
@@ -74,6 +77,7 @@ class Engine {
   std::mutex mutex_;
   PagePool pages_;
   std::vector<const Model*> models_;
+  Accelerators accelerators_;
 };
 
 }  // namespace linnet

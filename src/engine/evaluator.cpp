@@ -5,6 +5,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "base/mix.h"
 #include "engine/adapter.h"
+#include "engine/offload/loader.h"
 
 namespace linnet {
 namespace {
@@ -24,15 +25,30 @@ void log_fit(const Model& model, const Fit& fit) {
              format_bytes(engine.budget().limit()));
 }
 
-// The caller holds the engine's lock.
-Result<std::pair<Fit, Budget::Claim>> claim_session(const Model& model, const SessionOptions& options) {
+Result<std::pair<Fit, Budget::Claim>> claim_session(const Model& model, const SessionOptions& options,
+                                                    const OffloadRequest& offload) {
   Engine& engine = model.engine();
-  const FitRequest request = {model.container().program(), model.container().text(),
-                              model.residency().footprint(), true};
+  const auto locked = engine.lock();
+  const StreamedWeightsYield yield(engine);
+  const FitRequest request = {
+      model.container().program(), model.container().text(), model.residency().footprint(), true, offload,
+      &model.loaded_ops()};
   LINNET_ASSIGN(Fit fit, fit_session(engine, request, options));
   // Every claim is made under the lock, so what fitted still does.
   Budget::Claim claim = engine.budget().claim(fit.session_bytes()).value();
   return std::pair(std::move(fit), std::move(claim));
+}
+
+// The session keeps the context that it has on the CPU, and the accelerator must do with what memory is left.
+Offloader follow_profile(const Model& model, const Fit& fit, const Placement& placement) {
+  const Result<OffloadRequest> request =
+      OffloadRequest::of(model.engine(), model.plan(), fit.options, placement);
+  Result<Offloader> loaded = request.ok() ? load_offloader(model, fit, *request) : request.error();
+  if (loaded.ok()) return *std::move(loaded);
+  model.engine().log(LogLevel::kWarning, "the profile's accelerator is not used: ", loaded.error().message);
+  Offloader none(model);
+  none.explain(loaded.error().message);
+  return none;
 }
 
 }  // namespace
@@ -51,11 +67,8 @@ Result<std::unique_ptr<Evaluator>> Evaluator::create(const Model& model, const S
   if (options.adapter && &options.adapter->model() != &model)
     return fail(ErrorCode::kInvalidArgument, "the adapter was opened for another model handle");
   Engine& engine = model.engine();
-  auto claimed = [&] {
-    const auto locked = engine.lock();
-    const StreamedWeightsYield yield(engine);
-    return claim_session(model, options);
-  }();
+  LINNET_ASSIGN(const OffloadRequest asked, OffloadRequest::of(engine, model.plan(), options));
+  auto claimed = claim_session(model, options, asked);
   LINNET_TRY(claimed);
   log_fit(model, claimed->first);
   if (claimed->first.options.speculation != options.speculation)
@@ -66,17 +79,25 @@ Result<std::unique_ptr<Evaluator>> Evaluator::create(const Model& model, const S
   const Schedule schedule = profile.schedule.value_or(engine.scheduler().outlook().usual);
   engine.log(LogLevel::kInfo, profile.schedule ? "tuned " : "", "prefill: ", describe(schedule.prefill),
              "; decode: ", describe(schedule.decode));
-  return build(model, std::move(claimed->first), std::move(claimed->second), std::move(profile));
+  const bool is_auto = options.backend.mode == BackendMode::kAuto;
+  LINNET_ASSIGN(Offloader offloader, is_auto ? follow_profile(model, claimed->first, profile.placement)
+                                             : load_offloader(model, claimed->first, asked));
+  if (is_auto && profile.placement == Placement())
+    offloader.explain(profile.schedule ? "no accelerator passed in the tuning" : "no profile matches");
+  claimed->first.accelerator_bytes = offloader.bytes();
+  return build(model, std::move(claimed->first), std::move(claimed->second), std::move(profile),
+               std::move(offloader));
 }
 
 Result<std::unique_ptr<Evaluator>> Evaluator::create_for_draft(const Fit& session) {
-  return build(*session.options.draft, fit_of_draft(session), {}, {});
+  return build(*session.options.draft, fit_of_draft(session), {}, {}, Offloader(*session.options.draft));
 }
 
 Result<std::unique_ptr<Evaluator>> Evaluator::build(const Model& model, Fit chosen, Budget::Claim claim,
-                                                    Profiles::Match profile) {
+                                                    Profiles::Match profile, Offloader offloader) {
   Engine& engine = model.engine();
-  auto made = std::make_unique<Evaluator>(model, std::move(chosen), std::move(claim), std::move(profile));
+  auto made = std::make_unique<Evaluator>(model, std::move(chosen), std::move(claim), std::move(profile),
+                                          std::move(offloader));
   const Fit& fit = made->fit_;
   LINNET_ASSIGN(made->backend_, make_cpu_backend({model.container().program(), engine.kernels(),
                                                   engine.pool(), fit.cpu_options()}));
@@ -89,11 +110,13 @@ Result<std::unique_ptr<Evaluator>> Evaluator::build(const Model& model, Fit chos
   return made;
 }
 
-Evaluator::Evaluator(const Model& model, Fit fit, Budget::Claim claim, Profiles::Match profile)
+Evaluator::Evaluator(const Model& model, Fit fit, Budget::Claim claim, Profiles::Match profile,
+                     Offloader offloader)
     : model_(model),
       plan_(model.plan()),
       fit_(std::move(fit)),
       claim_(std::move(claim)),
+      offloader_(std::move(offloader)),
       sequence_(fit_.options.context, fit_.options.rolls),
       pacer_(model.engine(), std::move(profile)) {}
 
@@ -134,7 +157,8 @@ void Evaluator::borrow_prefix(size_t most) {
   for (const Evaluator* other : model_.evaluators()) {
     if (other == this || other->fit_.cache_types != fit_.cache_types ||
         other->long_sequence_ != long_sequence_ || other->fit_.options.adapter != fit_.options.adapter ||
-        other->fit_.options.float_activations != fit_.options.float_activations)
+        other->fit_.options.float_activations != fit_.options.float_activations ||
+        offloader_.placement() != other->offloader_.placement())
       continue;
     const size_t length =
         other->cache_->shareable(common_start(sequence_.tokens().first(most), other->sequence_.tokens()));
@@ -191,12 +215,14 @@ bool Evaluator::run_batch(const Batch& batch, Logits logits, const std::atomic<b
   // Giving up costs a recurrent model all since its last snapshot, so a short batch is finished.
   const bool may_give_up = !cache_->states().exist() || batch.rows() > kSweepTokens;
   pacer_.begin_pass(batch.rows());
-  for (size_t op = 0; op + 1 < plan_.ops.size(); ++op) {
+  const std::atomic<bool> never = false;
+  for (size_t op = 0, next = 0; op + 1 < plan_.ops.size(); op = next) {
     if (may_give_up && cancelled.load(std::memory_order_relaxed)) {
       commit(0);
       return false;
     }
-    backend_->run(batch, op, op + 1);
+    next = offloader_.run(batch, op, may_give_up ? cancelled : never);
+    if (next == op) backend_->run(batch, op, ++next);
     model_.residency().unload_streamed();
   }
   if (batch.outputs > 0) backend_->write_logits(batch, logits);

@@ -5,6 +5,7 @@
 #include "backends/backend.h"
 #include "engine/fit.h"
 #include "engine/model.h"
+#include "engine/offload/offloader.h"
 #include "engine/pacer.h"
 #include "engine/sequence.h"
 
@@ -29,7 +30,7 @@ class Evaluator {
   static Result<std::unique_ptr<Evaluator>> create(const Model& model, const SessionOptions& options);
   // For the draft model of a session whose evaluator has claimed the memory.
   static Result<std::unique_ptr<Evaluator>> create_for_draft(const Fit& session);
-  Evaluator(const Model& model, Fit fit, Budget::Claim claim, Profiles::Match profile);
+  Evaluator(const Model& model, Fit fit, Budget::Claim claim, Profiles::Match profile, Offloader offloader);
   Evaluator(const Evaluator&) = delete;
   ~Evaluator();
 
@@ -38,6 +39,8 @@ class Evaluator {
   const Sequence& sequence() const { return sequence_; }
   const KvCache& cache() const { return *cache_; }
   Pacer& pacer() { return pacer_; }
+  Offloader& offloader() { return offloader_; }
+  const Offloader& offloader() const { return offloader_; }
   PassSharing::Seat& seat() { return seat_; }
 
   // Replaces the sequence, and starts from the longest part of it that this or another session's cache holds,
@@ -90,7 +93,7 @@ class Evaluator {
   void follow_length();
   void borrow_prefix(size_t most);
   static Result<std::unique_ptr<Evaluator>> build(const Model& model, Fit chosen, Budget::Claim claim,
-                                                  Profiles::Match profile);
+                                                  Profiles::Match profile, Offloader offloader);
   // Prepares the cache for as many of the tokens as one pass can take.
   Batch begin_batch(std::span<const Token> tokens);
   // False if it gave up.
@@ -104,6 +107,7 @@ class Evaluator {
   std::unique_ptr<KvCache> cache_;
   std::unique_ptr<Backend> backend_;
   Mapping arena_;
+  Offloader offloader_;
   Sequence sequence_;
   Pacer pacer_;
   PassSharing::Seat seat_{model_.pass_sharing(), fit_.options};

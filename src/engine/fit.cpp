@@ -98,6 +98,11 @@ class Fitter {
     fit.options.batch = std::min(batch, context);
     fit.other_bytes = other_bytes_;
     fit.weight_bytes = model_.footprint.least_bytes;
+    fit.accelerator_bytes = model_.offload.bytes(
+        plan(), fit.paging(plan()), fit.options.batch, [&](Processor processor, size_t op) {
+          const LoadedOps* loaded = model_.loaded_ops;
+          return loaded && loaded->contains({processor, op}) && !loaded->at({processor, op}).expired();
+        });
     return with_session_bytes(engine_, model_.program, std::move(fit));
   }
 
@@ -135,16 +140,18 @@ class Fitter {
     });
     if (smaller != std::end(kAutomaticCaches)) ways += concat(", or the ", *smaller, " cache");
     if (asked_.draft) ways += ", or perhaps no draft model";
+    if (fit.accelerator_bytes) ways += ", or perhaps fewer layers on the accelerator";
     if (longest == 0) ways += ", or a smaller model";
     if (longest == 0 && !engine_.streams_weights()) ways += "; or let the weights be streamed, which is slow";
-    return fail(ErrorCode::kOutOfMemory, name_budget(engine_), " is too small: a context of ", context,
-                " tokens with the ", name_of_cache_types(types), " cache needs ",
-                format_bytes(fit.peak_bytes()), " (weights ", format_bytes(fit.weight_bytes), ", cache ",
-                format_bytes(fit.cache_bytes), ", working memory ", format_bytes(fit.work_bytes),
-                fit.draft_bytes
-                    ? concat(", the drafter's cache and working memory ", format_bytes(fit.draft_bytes))
-                    : "",
-                ", already in use ", format_bytes(fit.other_bytes), "). What would fit: ", ways);
+    return fail(
+        ErrorCode::kOutOfMemory, name_budget(engine_), " is too small: a context of ", context,
+        " tokens with the ", name_of_cache_types(types), " cache needs ", format_bytes(fit.peak_bytes()),
+        " (weights ", format_bytes(fit.weight_bytes), ", cache ", format_bytes(fit.cache_bytes),
+        ", working memory ", format_bytes(fit.work_bytes),
+        fit.draft_bytes ? concat(", the drafter's cache and working memory ", format_bytes(fit.draft_bytes))
+                        : "",
+        fit.accelerator_bytes ? concat(", the accelerator ", format_bytes(fit.accelerator_bytes)) : "",
+        ", already in use ", format_bytes(fit.other_bytes), "). What would fit: ", ways);
   }
 
   Engine& engine_;

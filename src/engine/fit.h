@@ -4,6 +4,8 @@
 
 #include "backends/cpu/workspace.h"
 #include "engine/engine.h"
+#include "engine/offload/loaded_op.h"
+#include "engine/offload/request.h"
 #include "engine/residency.h"
 
 namespace linnet {
@@ -24,6 +26,7 @@ struct SessionOptions {
   Speculation speculation = Speculation::kAuto;
   size_t draft_depth = 0;  // 0: choose at each step.
   std::shared_ptr<const Model> draft;
+  BackendOptions backend;
 
   // The most tokens in a pass that checks guesses. It needs the batch to be chosen.
   size_t trial_rows() const {
@@ -39,10 +42,11 @@ struct Fit {
   size_t longest_context = 0;  // That these settings allow, up to the model's own.
   uint64_t other_bytes = 0;    // The host, the engine, and its other models and sessions.
   uint64_t weight_bytes = 0, cache_bytes = 0, work_bytes = 0;
-  uint64_t draft_bytes = 0;  // The draft model's cache and working memory.
+  uint64_t draft_bytes = 0;        // The draft model's cache and working memory.
+  uint64_t accelerator_bytes = 0;  // At the most. They are claimed as they are loaded.
 
   uint64_t session_bytes() const { return cache_bytes + work_bytes + draft_bytes; }
-  uint64_t peak_bytes() const { return other_bytes + weight_bytes + session_bytes(); }
+  uint64_t peak_bytes() const { return other_bytes + weight_bytes + session_bytes() + accelerator_bytes; }
   Paging paging(const Plan& plan) const {
     return {plan.caches, cache_types, {options.context, options.batch, options.rolls}, plan.state_floats()};
   }
@@ -54,6 +58,8 @@ struct FitRequest {
   const TextSettings& text;
   Footprint footprint;
   bool loaded;  // The engine's budget counts the footprint already.
+  const OffloadRequest& offload;
+  const LoadedOps* loaded_ops = nullptr;  // It counts these too.
 };
 
 // Fails with kOutOfMemory, the figures and what would fit. Streamed weights that could stay are counted.

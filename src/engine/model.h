@@ -2,6 +2,7 @@
 
 #include "engine/engine.h"
 #include "engine/grammars.h"
+#include "engine/offload/loaded_op.h"
 #include "engine/pass_sharing.h"
 #include "engine/residency.h"
 #include "engine/sampler.h"
@@ -34,7 +35,7 @@ class StreamedWeightsYield {
 Result<Budget::Claim> claim_memory(Engine& engine, uint64_t bytes, std::string_view who_needs);
 
 // A container with its tokenizer and template ready for use. What it answers never changes.
-class Model {
+class Model : public std::enable_shared_from_this<Model> {
  public:
   // Takes a container from open_directory(), and checks the rest of it once the budget has room.
   static Result<std::shared_ptr<const Model>> load(std::shared_ptr<Engine> engine, Container container);
@@ -52,6 +53,8 @@ class Model {
   GrammarCache& grammars() const { return grammars_; }
   // Those of its sessions. It needs the engine's lock.
   std::vector<Evaluator*>& evaluators() const { return evaluators_; }
+  // So does this.
+  LoadedOps& loaded_ops() const { return loaded_ops_; }
 
   // Rows of the head that no token has.
   std::span<const Token> padding_ids() const { return padding_ids_; }
@@ -75,6 +78,7 @@ class Model {
   mutable PassSharing pass_sharing_{plan(), residency_};
   mutable GrammarCache grammars_;
   mutable std::vector<Evaluator*> evaluators_;
+  mutable LoadedOps loaded_ops_;
 };
 
 }  // namespace linnet

@@ -73,7 +73,10 @@ Profiles::Match Profiles::match(const Model& model, size_t context) const {
       if (!objection && (crew.threads > scheduler.most_threads() || (crew.cpus & ~match.allowed).any()))
         objection = concat("this engine cannot have its ", describe(crew));
     }
-    if (!objection && (!match.schedule || !profile.key.build.empty())) match.schedule = profile.schedule;
+    if (!objection && (!match.schedule || !profile.key.build.empty())) {
+      match.schedule = profile.schedule;
+      match.placement = profile.placement;
+    }
     if (!objection && !profile.key.build.empty()) break;
     if (objection && (match.reason.empty() || profile.slot() == Profile{key}.slot()))
       match.reason = *objection;

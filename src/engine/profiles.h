@@ -22,6 +22,7 @@ class Profiles {
     std::optional<Schedule> schedule;
     CpuSet allowed;
     std::string reason;  // Why there is none, if some profile is for the model.
+    Placement placement;
   };
 
   Profiles(Path folder, const Goal& goal) : folder_(std::move(folder)), goal_(goal) {}

@@ -66,6 +66,7 @@ class Session {
   const Sequence& sequence() const { return evaluator_->sequence(); }
 
   Pacer& pacer() const { return evaluator_->pacer(); }
+  Offloader& offloader() const { return evaluator_->offloader(); }
 
   // As Sequence::rewind.
   void rewind(size_t count) { evaluator_->rewind(count); }

@@ -33,7 +33,8 @@ Digest identity_of(const Evaluator& evaluator) {
 uint32_t settings_of(const Evaluator& evaluator) {
   const SessionOptions& options = evaluator.fit().options;
   const auto long_after = evaluator.model().plan().long_after;
-  return uint32_t{options.float_activations} | uint32_t{long_after && options.context > *long_after} << 1;
+  return uint32_t{options.float_activations} | uint32_t{long_after && options.context > *long_after} << 1 |
+         uint32_t{evaluator.offloader().is_in_use()} << 2;
 }
 
 template <typename T>

@@ -55,7 +55,7 @@ bool Stepper::open_pass(const Request& request) {
   trial_seconds_.reset();
   if (request.generated == 0 || !evaluator_.lacks_one_token()) {
     rows_ = evaluator_.advance(1, logits, request.cancelled);
-  } else if (evaluator_.seat().join()) {
+  } else if (!evaluator_.offloader().takes(kDecodePhase) && evaluator_.seat().join()) {
     // Other sessions' tokens fill the pass better than guesses would.
     evaluator_.share_pass(logits);
     rows_ = 1;

@@ -12,7 +12,8 @@ struct TuningOutcome {
   double seconds = 0;
 };
 
-// Finds the schedule for sessions with these options, in about `seconds`. Progress is in milliseconds.
+// Finds the schedule and the placement for sessions with these options, in about `seconds` (0: the usual
+// time). Progress is in milliseconds.
 Result<TuningOutcome> tune_model(const std::shared_ptr<const Model>& model, SessionOptions options,
                                  double seconds, const ProgressCallback& progress);
 

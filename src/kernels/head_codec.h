@@ -20,6 +20,9 @@ class HeadCodec {
   CacheType type() const { return type_; }
   size_t head_size() const { return head_size_; }
   size_t width() const { return width_; }
+  // As in HeadRotation. Empty for the float types.
+  const std::vector<float>& signs() const { return signs_; }
+  const std::vector<float>& mixer() const { return mixer_; }
 
   // Turns a key, value or query into `width` floats, in the basis that the cache uses. `gain` is
   // f32[head_size], or null. `out` may be `in`.

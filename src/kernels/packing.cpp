@@ -22,6 +22,8 @@ std::array<Plane, 2> planes_of(const Coding& coding) {
   return {Plane{low, 0, 0}, Plane{coding.high_bits(), low, coding.unit_rows() * 8 * low}};
 }
 
+}  // namespace
+
 int sub_scale_of(const Coding& coding, const uint8_t* block, size_t row, size_t group) {
   if (coding.sub_scale_bits == 0) return 1;
   const uint8_t* field = block + coding.code_bytes();
@@ -29,8 +31,6 @@ int sub_scale_of(const Coding& coding, const uint8_t* block, size_t row, size_t 
   if (coding.sub_scale_bits == 5) stored |= (load<uint16_t>(field + kPanelRows + 2 * group) >> row & 1) << 4;
   return stored + coding.lowest_sub_scale;
 }
-
-}  // namespace
 
 void pack_panel_block(const Coding& coding, const uint8_t* codes, const int8_t* sub_scales, uint8_t* block) {
   std::fill_n(block, coding.block_bytes(), 0);

@@ -17,6 +17,7 @@ void pack_row_block(const Coding& coding, const uint8_t* codes, uint8_t* block);
 // untouched.
 void pack_float_row(const Coding& coding, std::span<const float> values, size_t row, uint8_t* unit);
 
+int sub_scale_of(const Coding& coding, const uint8_t* block, size_t row, size_t group);
 // One row's 64 weights as sub_scale * (step * code - zero).
 void unpack_block_row(const Coding& coding, const uint8_t* block, size_t row, int8_t* weights);
 

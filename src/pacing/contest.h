@@ -28,6 +28,7 @@ struct Contest {
   struct Candidate {
     Crew crew;
     size_t batch = 0;
+    bool is_accelerated = false;
   };
   struct Trial {
     size_t candidate;

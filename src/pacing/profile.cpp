@@ -39,6 +39,19 @@ Result<Crew> read_crew(const Json& settings, const char* name) {
   return Crew{threads, parse_cpu_list(cpus)};
 }
 
+Result<Share> read_share(const Json& placement, Phase phase) {
+  LINNET_ASSIGN(const Json* json, object_member(placement, kPhaseNames[phase]));
+  LINNET_ASSIGN(const auto name, member<std::string>(*json, "backend"));
+  const size_t place = std::ranges::find(kProcessorNames, name) - kProcessorNames.begin();
+  Share share = {static_cast<Processor>(place % kProcessorNames.size())};
+  if (place == kProcessorNames.size() || (share.processor == Processor::kNpu && phase == kDecodePhase))
+    return fail(ErrorCode::kUnsupported, "there is no back end \"", name, "\" for ", kPhaseNames[phase]);
+  if (!share.is_accelerated()) return share;
+  LINNET_ASSIGN(share.layers, member<uint32_t>(*json, "layers"));
+  LINNET_ASSIGN(share.driver, member<std::string>(*json, "driver"));
+  return share;
+}
+
 }  // namespace
 
 Profile::Key Profile::key_for(std::string model, const Goal& goal, size_t context) {
@@ -54,10 +67,24 @@ Json json_of(const Schedule& schedule) {
   return json;
 }
 
+Json json_of(const Placement& placement) {
+  Json json;
+  for (const Phase phase : kPhases) {
+    const Share& share = placement[phase];
+    Json& fields = json[kPhaseNames[phase]];
+    fields["backend"] = name_of(share.processor);
+    if (share.is_accelerated()) fields.update({{"layers", share.layers}, {"driver", share.driver}});
+  }
+  return json;
+}
+
 Json Profile::to_json() const {
   Json fields;
   for (const auto& [name, field] : kKeyFields) fields[name] = key.*field;
-  return {{"linnet_profile", kProfileFormat}, {"key", std::move(fields)}, {"settings", json_of(schedule)}};
+  return {{"linnet_profile", kProfileFormat},
+          {"key", std::move(fields)},
+          {"settings", json_of(schedule)},
+          {"placement", json_of(placement)}};
 }
 
 Result<Profile> Profile::parse(std::string_view text) {
@@ -79,6 +106,11 @@ Result<Profile> Profile::parse(std::string_view text) {
     LINNET_ASSIGN(profile.schedule.*crew, read_crew(*settings, name));
   }
   LINNET_ASSIGN(profile.schedule.batch, member<uint32_t>(*settings, "batch"));
+  if (const Json* placement = find_member(json, "placement")) {
+    for (const Phase phase : kPhases) {
+      LINNET_ASSIGN(profile.placement[phase], read_share(*placement, phase));
+    }
+  }
   return profile;
 }
 

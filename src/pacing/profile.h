@@ -29,8 +29,10 @@ struct Profile {
 
   Key key;
   Schedule schedule;
+  Placement placement;
 };
 
 Json json_of(const Schedule& schedule);
+Json json_of(const Placement& placement);
 
 }  // namespace linnet

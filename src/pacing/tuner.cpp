@@ -26,12 +26,6 @@ Error too_hot() {
   return fail(ErrorCode::kBusy, "the device is too hot to tune; let it cool, and try again");
 }
 
-Result<Rig::Measurement> run_while_cool(Rig& rig, const Contest::Candidate& candidate, size_t prompt,
-                                        double seconds) {
-  Result<Rig::Measurement> found = rig.run(candidate, prompt, seconds);
-  return found.ok() && found->overheated ? too_hot() : found;
-}
-
 std::vector<Contest::Candidate> crews_after(const Crew& usual, const TuningPlan& plan, size_t most_threads) {
   std::vector<Contest::Candidate> candidates = {{usual, plan.usual.batch}};
   for (const Crew& crew : Schedule::crews_for(plan.topology)) {
@@ -247,13 +241,41 @@ Error no_energy_counter() {
               "scoring by energy needs RAPL counters that can be read, or a battery that is discharging");
 }
 
+Result<Rig::Measurement> run_while_cool(Rig& rig, const Contest::Candidate& candidate, size_t prompt,
+                                        double seconds) {
+  Result<Rig::Measurement> found = rig.run(candidate, prompt, seconds);
+  return found.ok() && found->overheated ? too_hot() : found;
+}
+
+Status hold_contest(Rig& rig, const Goal& goal, size_t prompt, double seconds, Contest& contest) {
+  const double each = seconds / static_cast<double>(kQuick.trials(contest.candidates.size()));
+  const double trial = std::min(kQuick.longest_trial, kShareForTrials * each);
+  return Referee{rig, goal, rig.now() + seconds, kQuick, prompt, trial, 0.8 * (each - trial), contest}.hold();
+}
+
 Result<Tuning> tune(Rig& rig, const TuningPlan& plan) {
   return Tuner(rig, plan).run();
 }
 
+Placement Tuning::placement() const {
+  Placement best;
+  std::array<double, kPhases.size()> gains{};
+  for (const Qualification& one : qualifications) {
+    if (!one.rejection.empty()) continue;
+    const auto score = [&](size_t side) {
+      return score_of(Contest::values(one.contest->confirmation, side));
+    };
+    if (score(1) / score(0) <= gains[one.phase]) continue;
+    gains[one.phase] = score(1) / score(0);
+    best[one.phase] = one.share;
+  }
+  return best;
+}
+
 Verdict Tuning::verdict() const {
-  if (contests.empty() || !std::ranges::all_of(contests, &Contest::hashes_agree))
-    return Verdict::kInconclusive;
+  if (!std::ranges::all_of(contests, &Contest::hashes_agree)) return Verdict::kInconclusive;
+  if (placement() != Placement()) return Verdict::kTuned;
+  if (contests.empty()) return Verdict::kInconclusive;
   const auto some = [&](Verdict one) { return std::ranges::count(contests, one, &Contest::verdict) > 0; };
   return some(Verdict::kTuned)          ? Verdict::kTuned
          : some(Verdict::kInconclusive) ? Verdict::kInconclusive
@@ -262,7 +284,7 @@ Verdict Tuning::verdict() const {
 
 Gates Tuning::gates() const {
   Gates worst;
-  worst.fill(contests.empty() ? Gate::kUnknown : Gate::kPass);
+  worst.fill(contests.empty() && placement() == Placement() ? Gate::kUnknown : Gate::kPass);
   for (const Contest& contest : contests) {
     if (contest.verdict() != verdict()) continue;
     std::ranges::transform(worst, contest.gates(), worst.begin(),

@@ -2,6 +2,7 @@
 
 #include "base/json_fwd.h"
 #include "pacing/contest.h"
+#include "pacing/placement.h"
 #include "pacing/schedule.h"
 
 namespace linnet {
@@ -42,11 +43,23 @@ struct TuningPlan {
   double shortest_trial = 0;  // For a meter that changes seldom.
 };
 
+// How some layers of one phase did on an accelerator.
+struct Qualification {
+  Phase phase;
+  Share share;
+  std::string rejection;  // Empty if it passed.
+  std::optional<double> divergence;
+  std::optional<Contest> contest;  // Against the CPU.
+};
+
 struct Tuning {
   std::vector<Contest> contests;
   Schedule schedule;  // The usual one, but for what has won.
   std::vector<std::string> notes;
+  std::vector<Qualification> qualifications;
 
+  // For each phase, what gained the most of all that passed.
+  Placement placement() const;
   Verdict verdict() const;
   // The worst of each, among the contests that gave the verdict.
   Gates gates() const;
@@ -54,6 +67,10 @@ struct Tuning {
 };
 
 Error no_energy_counter();
+Result<Rig::Measurement> run_while_cool(Rig& rig, const Contest::Candidate& candidate, size_t prompt,
+                                        double seconds);
+// Measures its candidates, in about `seconds`.
+Status hold_contest(Rig& rig, const Goal& goal, size_t prompt, double seconds, Contest& contest);
 Result<Tuning> tune(Rig& rig, const TuningPlan& plan);
 
 }  // namespace linnet

@@ -22,7 +22,7 @@ Json json_of(const Gates& gates) {
 
 Json json_of(const Contest& contest) {
   Json candidates = Json::array(), trials = Json::array();
-  for (const auto& [crew, batch] : contest.candidates) {
+  for (const auto& [crew, batch, is_accelerated] : contest.candidates) {
     const std::vector<double> values = Contest::values(contest.screening, candidates.size());
     candidates.push_back({{"threads", crew.threads},
                           {"cpus", format_cpu_list(crew.cpus)},
@@ -49,17 +49,30 @@ Json json_of(const Contest& contest) {
           {"trials", std::move(trials)}};
 }
 
+Json json_of(const Qualification& one) {
+  return {{"backend", name_of(one.share.processor)},
+          {"phase", kPhaseNames[one.phase]},
+          {"layers", one.share.layers},
+          {"passed", one.rejection.empty()},
+          {"reason", one.rejection},
+          {"kl", one.divergence ? Json(*one.divergence) : Json()},
+          {"contest", one.contest ? json_of(*one.contest) : Json()}};
+}
+
 }  // namespace
 
 Json Tuning::report() const {
-  Json all = Json::array();
+  Json all = Json::array(), tried = Json::array();
+  for (const Qualification& one : qualifications) tried.push_back(json_of(one));
   for (const Contest& contest : contests) all.push_back(json_of(contest));
   return {{"verdict", name_of(verdict())},
           {"gates", json_of(gates())},
           {"hashes_agree", std::ranges::all_of(contests, &Contest::hashes_agree)},
           {"settings", json_of(schedule)},
+          {"placement", json_of(placement())},
           {"notes", notes},
-          {"contests", std::move(all)}};
+          {"contests", std::move(all)},
+          {"accelerators", std::move(tried)}};
 }
 
 }  // namespace linnet

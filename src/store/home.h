@@ -18,6 +18,7 @@ bool is_same_name(std::string_view a, std::string_view b);
 //   sources/NAME/        downloads from the hub
 //   receipts/HASH        verification receipts
 //   profiles/            what tuning found
+//   cache/               compiled graphs, and markers of drivers that crashed
 //   keys/                see keys.h
 //
 // A name has letters, digits and ". _ - / : @". As in Ollama, case does not count and NAME:latest is NAME.
@@ -29,6 +30,7 @@ class Home {
 
   const Path& root() const { return root_; }
   Path profile_folder() const { return root_ / "profiles"; }
+  Path cache_folder() const { return root_ / "cache"; }
   Path blob_folder() const { return root_ / "blobs"; }
 
   // Where the name's manifest is, or would be. The parent folder exists.

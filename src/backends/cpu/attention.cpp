@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/rope.h"
+
 namespace linnet {
 namespace {
 
@@ -281,20 +283,8 @@ void AttentionRunner::turn_to(uint32_t index, const Batch& batch) {
   const Turned wanted = {index, first, gap, batch.rows(), batch.long_sequence};
   const Rope& rope = context_.program.plan.ropes[index];
   if (rope.frequencies.empty() || std::exchange(turned_, wanted) == wanted) return;
-  const auto& frequencies =
-      batch.long_sequence && !rope.long_frequencies.empty() ? rope.long_frequencies : rope.frequencies;
-  // Positions are in single precision, as the model was trained. Past a gap, slots grow too large for that.
-  const auto turn = [&](auto position, float* angles) {
-    for (size_t i = 0; i < frequencies.size(); ++i) {
-      angles[i] = static_cast<float>(std::cos(position * frequencies[i])) * rope.magnitude;
-      angles[frequencies.size() + i] =
-          static_cast<float>(std::sin(position * frequencies[i])) * rope.magnitude;
-    }
-  };
-  for (size_t row = 0; row < batch.rows(); ++row) {
-    turn(static_cast<float>(first + row - gap), (gap > 0 ? angles_before_gap_ : angles_)[row]);
-    if (gap > 0) turn(static_cast<double>(first + row), angles_[row]);
-  }
+  for (size_t row = 0; row < batch.rows(); ++row)
+    write_rope_angles(rope, batch, row, angles_[row], angles_before_gap_[row]);
 }
 
 void AttentionRunner::run(const AttentionOp& op, const Batch& batch, Rows rows) {

@@ -132,7 +132,8 @@ Result<Json> measure_rates(const BenchOptions& given, const Home& home, const Pa
   LINNET_ASSIGN(ModelHandle model, open_model(home, engine.get(), path));
   LINNET_ASSIGN(SessionHandle session, create_session(model.get(), runtime));
   const linnet_schedule schedule = schedule_of(session.get());
-  report.update({{"threads", schedule.prefill_threads},
+  report.update({{"backend", backend_of(session.get())},
+                 {"threads", schedule.prefill_threads},
                  {"decode_threads", schedule.decode_threads},
                  {"tuned", schedule.is_tuned}});
   LINNET_ASSIGN(const Speeds speeds, Benchmark(options, model.get(), session.get()).measure());

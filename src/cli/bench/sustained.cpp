@@ -232,6 +232,7 @@ Result<Json> measure_sustained(const BenchOptions& options, const Home& home, co
                         {"threads", schedule.prefill_threads},
                         {"decode_threads", schedule.decode_threads},
                         {"batch", schedule.batch},
+                        {"backend", backend_of(session.get())},
                         {"tuned", schedule.is_tuned},
                         {"governor", kGovernors[runtime.governor]},
                         {"flags", options.device.flags}};

@@ -53,6 +53,8 @@ Result<SessionHandle> open_reference(const Home& home, linnet_engine* engine, co
                                                  : compile_reference(home, engine, options));
   LINNET_TRY(require_same_vocabulary(model, reference.get()));
   runtime.cache = "f32";
+  runtime.backend = LINNET_BACKEND_CPU;
+  runtime.backend_phases = runtime.backend_layers = 0;
   runtime.lora.clear();
   return create_session(reference.get(), runtime);
 }

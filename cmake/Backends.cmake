@@ -1,0 +1,56 @@
+# Each accelerator needs only headers and tools to build, and opens its library at run time. Without them, or in
+# a static program, a stub takes its place.
+option(LINNET_VULKAN "Build the Vulkan back end, if glslc and Vulkan's headers are found" ON)
+option(LINNET_ONNX "Build the NPU back end, if ONNX Runtime's C header (1.24 or later) is found" ON)
+
+set(left_out)
+if(LINNET_VULKAN AND NOT LINNET_STATIC_PROGRAM)
+  find_program(LINNET_GLSLC glslc)
+  find_path(LINNET_VULKAN_HEADERS vulkan/vulkan_core.h)
+endif()
+if(LINNET_VULKAN AND LINNET_GLSLC AND LINNET_VULKAN_HEADERS)
+  set(has_vulkan ON)
+  list(APPEND left_out absent/vulkan.cpp)
+else()
+  list(APPEND left_out vulkan/)
+endif()
+if(LINNET_ONNX AND NOT LINNET_STATIC_PROGRAM)
+  find_path(LINNET_ONNX_HEADERS onnxruntime_c_api.h HINTS ENV LINNET_ONNX_PREFIX
+    PATH_SUFFIXES onnxruntime include/onnxruntime include/onnxruntime/core/session)
+endif()
+if(LINNET_ONNX AND LINNET_ONNX_HEADERS)
+  set(has_onnx ON)
+  list(APPEND left_out absent/onnx.cpp)
+else()
+  list(APPEND left_out onnx/)
+endif()
+
+linnet_layer(backends USES cache text LINKS ${CMAKE_DL_LIBS} EXCLUDE ${left_out})
+if(has_onnx)
+  target_include_directories(linnet_backends SYSTEM PRIVATE "${LINNET_ONNX_HEADERS}")
+endif()
+if(NOT has_vulkan)
+  return()
+endif()
+
+# Makes NAME.inc, which holds SPIR-V as a C initialiser.
+set(shader_folder "${PROJECT_SOURCE_DIR}/src/backends/vulkan/shaders")
+set(spirv_folder "${PROJECT_BINARY_DIR}/spirv")
+file(MAKE_DIRECTORY "${spirv_folder}")
+file(GLOB shader_includes CONFIGURE_DEPENDS "${shader_folder}/*.glsl")
+macro(linnet_shader name source)
+  add_custom_command(OUTPUT "${spirv_folder}/${name}.inc" VERBATIM
+    DEPENDS "${shader_folder}/${source}.comp" ${shader_includes}
+    COMMAND "${LINNET_GLSLC}" --target-env=vulkan1.1 -O -Werror -mfmt=c ${ARGN} "${shader_folder}/${source}.comp"
+            -o "${spirv_folder}/${name}.inc")
+  list(APPEND spirv "${spirv_folder}/${name}.inc")
+endmacro()
+foreach(shader transform norm cache_write attention gemm gemv gate)
+  linnet_shader(${shader} ${shader})
+endforeach()
+foreach(shader transform norm cache_write attention gemm)
+  linnet_shader(${shader}_faster ${shader} -DFASTER)
+endforeach()
+add_custom_target(linnet_shaders DEPENDS ${spirv})
+add_dependencies(linnet_backends linnet_shaders)
+target_include_directories(linnet_backends SYSTEM PRIVATE "${LINNET_VULKAN_HEADERS}" "${spirv_folder}")
