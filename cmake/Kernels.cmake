@@ -15,7 +15,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(tiers ${tiers_arm64})
 endif()
-list(REMOVE_ITEM other_tiers ${tiers} "")
+set(LINNET_TIERS_FROM "" CACHE PATH "A finished build whose vector tiers are linked, to save compiling them")
+if(NOT LINNET_TIERS_FROM)
+  list(REMOVE_ITEM other_tiers ${tiers} "")
+endif()
 list(TRANSFORM other_tiers APPEND /)
 linnet_layer(kernels USES platform EXCLUDE ${other_tiers})
 
@@ -25,6 +28,12 @@ if(LINNET_SANITIZE MATCHES address)
 endif()
 foreach(tier IN LISTS tiers)
   file(GLOB sources "${PROJECT_SOURCE_DIR}/src/kernels/${tier}/*.cpp")
+  if(LINNET_TIERS_FROM)
+    string(REPLACE "${PROJECT_SOURCE_DIR}" "${LINNET_TIERS_FROM}/CMakeFiles/linnet_kernels.dir" objects "${sources}")
+    list(TRANSFORM objects APPEND .o)
+    target_sources(linnet_kernels INTERFACE
+      "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,OBJECT_LIBRARY>>:${objects}>")
+  endif()
   # Optimised in every build, since the kernels rely on inlining. UBSan's checks of each unrolled access
   # would take many minutes to compile; guard pages and ASan watch those.
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS

@@ -67,7 +67,10 @@ check "ruff format" "$venv/bin/ruff" format --check
 if [[ -n $(find benchmarks -name '*.py') ]]; then check mypy "$venv/bin/mypy"; fi
 clang_tidy=$(clang_tool clang-tidy)
 scripts/packages.sh build test
+LINNET_ONNX_PREFIX=$(scripts/onnx_header.sh)
+export LINNET_ONNX_PREFIX
 for preset in release unity; do cmake --preset "$preset" -DLINNET_TESTS=ON --log-level=WARNING; done
+cmake --build build/unity --target linnet_shaders >/dev/null
 check clang-tidy tidy_sources
 if have apt-get; then
   scripts/arm.sh --configure

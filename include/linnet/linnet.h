@@ -108,10 +108,9 @@ typedef struct linnet_engine_options {
    * markers that keep a driver that crashed from being tried again. */
   const char* cache_folder;
   const char* vulkan_library; /* NULL: the system's loader. */
-  const char*
-      onnx_library; /* ONNX Runtime 1.24 or later. NULL: libonnxruntime, wherever the system finds it. */
-  const char* npu;  /* A JSON object with any of "provider", "plugin", "form" and "options". */
-  double accelerator_timeout; /* Seconds for one piece of a pass, and a twelfth of those for a load. 0: 10. */
+  const char* onnx_library;   /* ONNX Runtime 1.24 or later. NULL: the system's libonnxruntime. */
+  const char* npu;            /* A JSON object with any of "provider", "plugin", "form" and "options". */
+  double accelerator_timeout; /* Seconds for one piece of a pass; a load gets 12 times that. 0: 10. */
 } linnet_engine_options;
 
 /* `options` may be NULL. */

@@ -44,7 +44,7 @@ struct SimulatedGpu {
     return tuning;
   }
 
-  SimulatedPhone phone;
+  SimulatedPhone phone = SimulatedPhone();
   std::array<double, 2> layer_times = {1 / 7.0, 1.2};  // As on a flagship.
   size_t layers_that_fit = 16;
   Result<double> first_check = 0.001;

@@ -84,6 +84,11 @@ EngineOptions = struct(
     on_heat=OnHeat,
     heat_user=c.c_void_p,
     system_root=c.c_char_p,
+    cache_folder=c.c_char_p,
+    vulkan_library=c.c_char_p,
+    onnx_library=c.c_char_p,
+    npu=c.c_char_p,
+    accelerator_timeout=c.c_double,
 )
 Governor = struct(
     size=c.c_size_t,
@@ -106,6 +111,9 @@ SessionOptions = struct(
     speculation=c.c_uint32,
     draft_depth=c.c_uint32,
     draft=c.c_void_p,
+    backend=c.c_uint32,
+    backend_phases=c.c_uint32,
+    backend_layers=c.c_size_t,
 )
 GenerateOptions = struct(
     size=c.c_size_t,
@@ -193,6 +201,7 @@ class Linnet:
         self.runtime = c.CDLL(build / "lib" / "liblinnet.so")
         self.compiler = c.CDLL(build / "lib" / "liblinnet_compiler.so")
         self.runtime.linnet_model_describe.restype = Text
+        self.runtime.linnet_session_placement.restype = Text
         self.runtime.linnet_model_embedding_size.restype = c.c_size_t
         self.runtime.linnet_model_vocabulary_size.restype = c.c_size_t
 
@@ -213,8 +222,8 @@ class Linnet:
         except LinnetError as error:
             return str(error).partition("it has ")[2].split(", ")
 
-    def model(self, path, tier=None):
-        return Model(self, path, self.engine(tier))
+    def model(self, path, tier=None, **fields):
+        return Model(self, path, self.engine(tier, **fields))
 
     def open(self, path, tier=None, **options):
         return Session(self.model(path, tier), **options)
@@ -262,6 +271,9 @@ class Session:
 
     def describe(self):
         return json.loads(str(self.api.linnet_model_describe(self.model)))
+
+    def placement(self):
+        return json.loads(str(self.api.linnet_session_placement(self.session)))
 
     def context(self):
         return self.api.linnet_session_context(self.session)

@@ -102,7 +102,8 @@ def settings_of(cli, model, *flags):
 
 def test_a_profile_is_used_while_it_matches_and_else_ignored_with_a_reason(cli, model, device, tmp_path):
     assert not settings_of(cli, model)[0]["tuned"]
-    report = cli.json("tune", model, "--seconds", 5, "--context", 128, "--export", tmp_path / "shipped.json")
+    flags = ("--seconds", 5, "--context", 128, "--backend", "cpu")
+    report = cli.json("tune", model, *flags, "--export", tmp_path / "shipped.json")
     profile = {
         "linnet_profile": 1,
         "key": report["key"] | {"context": "2048"},

@@ -8,12 +8,10 @@ namespace linnet {
 namespace {
 
 constexpr std::string_view kCheckedText =
-    "The linnet is a small finch that lives on heaths and along the edges of farms. In spring the male has a "
-    "red "
-    "breast, and sings from the top of a bush. It feeds almost wholly on seeds, and takes its name from "
-    "flax, the "
-    "plant from which linen is made. In winter the birds gather in large flocks, and move south to look for "
-    "food.";
+    "The linnet is a small finch that lives on heaths and along the edges of farms. In spring the male has "
+    "a red breast, and sings from the top of a bush. It feeds almost wholly on seeds, and takes its name "
+    "from flax, the plant from which linen is made. In winter the birds gather in large flocks, and move "
+    "south to look for food.";
 constexpr size_t kCheckedTokens = 72, kCheckedRows = 16;
 // The CPU's own rounding of activations accounts for up to a quarter of this.
 constexpr double kMostDivergence = 0.02;
