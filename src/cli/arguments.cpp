@@ -80,14 +80,18 @@ void declare_backend(Arguments& add, RuntimeOptions& options) {
              "What hybrid takes (default: both)");
 }
 
+void declare_cache(Arguments& add, RuntimeOptions& options) {
+  add.word("--cache", "TYPE", options.cache,
+           "The KV cache's type: q8 (default), f16, f32, k4v4, k4v3, k3v3, k3v2, k2v2 or auto");
+}
+
 void declare_runtime(Arguments& add, RuntimeOptions& options) {
   declare_engine(add, options);
   add.either("--activations", "int8", "f32", options.float_activations,
              "What quantised weights multiply (default: int8)");
   add.flag("--whole-head", options.whole_head,
            "Score every token exactly, not only those that the screen picks");
-  add.word("--cache", "TYPE", options.cache,
-           "The KV cache's type: q8 (default), f16, f32, k4v4, k4v3, k3v3, k3v2, k2v2 or auto");
+  declare_cache(add, options);
   add.number("--batch", options.batch, "Tokens in one pass over the weights (0: choose)", 0, kMaxCount);
   declare_backend(add, options);
 }
@@ -373,7 +377,9 @@ void declare(Arguments& add, DoctorOptions& options) {
   CLI::Option* model = add.word("MODEL", "", options.model, "Load this, and say where its layers run and why")
                            ->excludes(bandwidth);
   declare_backend(add, options.runtime);
-  for (const char* flag : {"--backend", "--backend-layers", "--backend-phase"})
+  declare_cache(add, options.runtime);
+  add.number("--context", options.runtime.context, kContextHelp, 0, kMaxCount);
+  for (const char* flag : {"--backend", "--backend-layers", "--backend-phase", "--cache", "--context"})
     add.app().get_option(flag)->needs(model);
   add.size("--memory", options.runtime.memory,
            "The budget (default: 80% of what is available, or half of --ram)");

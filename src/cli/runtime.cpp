@@ -33,7 +33,7 @@ void tell_heat(void*, linnet_heat from, linnet_heat to) {
 // The program with its libraries. What is measured varies from run to run, so it counts only past the usual
 // figure, and `fit` and `run` make the same choices.
 uint64_t own_memory(std::string_view text) {
-  constexpr uint64_t kUsual = uint64_t{14} << 20, kCodeYetToRun = uint64_t{2} << 20;
+  constexpr uint64_t kUsual = uint64_t{16} << 20, kCodeYetToRun = uint64_t{2} << 20;
   constexpr uint64_t kPerTextByte = 18, kPerWordByte = 24;  // Merging a word's letters takes more.
   size_t longest_word = 0;
   for (size_t i = 0, word = 0; i < text.size(); ++i) {

@@ -14,6 +14,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,7 @@ namespace {
 
 std::string words;
 std::atomic<long> submissions, allocations;
-VkInstance instance;
-VkDebugUtilsMessengerEXT messenger;
+std::map<VkInstance, VkDebugUtilsMessengerEXT> messengers;
 
 bool says(const char* word) {
   return words.find(word) != std::string::npos;
@@ -33,14 +33,13 @@ bool is_due(const std::string& fault, long count) {
   return at != std::string::npos && count > std::stol(words.substr(at + fault.size() + 1));
 }
 
-PFN_vkVoidFunction find_real(VkInstance owner, const char* name) {
+void* from_loader(const char* name) {
   static void* const loader = dlopen("libvulkan.so.1", RTLD_NOW);
-  return loader ? reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(loader, "vkGetInstanceProcAddr"))(owner,
-                                                                                                      name)
-                : nullptr;
+  return loader ? dlsym(loader, name) : nullptr;
 }
 
-#define REAL(name) reinterpret_cast<PFN_vk##name>(find_real(instance, "vk" #name))
+#define REAL(name) reinterpret_cast<PFN_vk##name>(from_loader("vk" #name))
+#define EXTENSION(owner, name) reinterpret_cast<PFN_vk##name>(REAL(GetInstanceProcAddr)(owner, "vk" #name))
 
 VkBool32 complain(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
                   const VkDebugUtilsMessengerCallbackDataEXT* data, void*) {
@@ -52,7 +51,6 @@ VkResult CreateInstance(const VkInstanceCreateInfo* given, const VkAllocationCal
   const char* text = std::getenv("LINNET_SHIM");
   words = text ? text : "";
   submissions = allocations = 0;
-  instance = VK_NULL_HANDLE;
   VkInstanceCreateInfo info = *given;
   const char* layer = "VK_LAYER_KHRONOS_validation";
   std::vector<const char*> extensions(info.ppEnabledExtensionNames,
@@ -70,20 +68,19 @@ VkResult CreateInstance(const VkInstanceCreateInfo* given, const VkAllocationCal
     info.ppEnabledExtensionNames = extensions.data();
   }
   const VkResult result = REAL(CreateInstance)(&info, nullptr, made);
-  if (result != VK_SUCCESS) return result;
-  instance = *made;
+  if (result != VK_SUCCESS || !says("validate")) return result;
   const VkDebugUtilsMessengerCreateInfoEXT listener = {
       .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
       .messageSeverity =
           VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
       .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
       .pfnUserCallback = complain};
-  return says("validate") ? REAL(CreateDebugUtilsMessengerEXT)(instance, &listener, nullptr, &messenger)
-                          : result;
+  return EXTENSION(*made, CreateDebugUtilsMessengerEXT)(*made, &listener, nullptr, &messengers[*made]);
 }
 
 void DestroyInstance(VkInstance owner, const VkAllocationCallbacks*) {
-  if (says("validate")) REAL(DestroyDebugUtilsMessengerEXT)(owner, messenger, nullptr);
+  if (const auto messenger = messengers.extract(owner))
+    EXTENSION(owner, DestroyDebugUtilsMessengerEXT)(owner, messenger.mapped(), nullptr);
   REAL(DestroyInstance)(owner, nullptr);
 }
 
@@ -130,6 +127,7 @@ VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* infos, V
 
 extern "C" __attribute__((visibility("default"))) PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance owner,
                                                                                            const char* name) {
+  if (!REAL(GetInstanceProcAddr)) return nullptr;
 #define OWN(function) \
   if (std::string_view(name) == "vk" #function) return reinterpret_cast<PFN_vkVoidFunction>(function)
   OWN(CreateInstance);
@@ -139,5 +137,5 @@ extern "C" __attribute__((visibility("default"))) PFN_vkVoidFunction vkGetInstan
   OWN(GetPhysicalDeviceProperties2);
   OWN(AllocateMemory);
   OWN(QueueSubmit);
-  return find_real(owner, name);
+  return REAL(GetInstanceProcAddr)(owner, name);
 }

@@ -107,7 +107,9 @@ def test_each_type_of_weight_as_a_graph(linnet, on_onnx, tmp_path, form, weights
     write_family(tmp_path, "qwen2")
     path = linnet.compile(tmp_path, tmp_path / "model.linnet", weights)
     session = Session(on_onnx(path, cpu_provider(form)), backend=NPU)
-    assert 0 < error_of(session.logits(TOKENS), linnet.open(path, float_activations=True).logits(TOKENS)) < 0.03
+    assert (
+        0 < error_of(session.logits(TOKENS), linnet.open(path, float_activations=True).logits(TOKENS)) < 0.03
+    )
     assert_nothing_failed(session, "npu")
 
 

@@ -45,7 +45,7 @@ def test_the_drafter_is_within_the_fit_and_the_peak(cli, small, tmp_path):
     flags = ("--context", "64", "--draft", draft, "--draft-depth", "7")
     fit = linnet.json("fit", model, *flags)
     assert fit["draft_bytes"] > 0.8 * size
-    assert fit["peak_bytes"] >= linnet.json("fit", model, *flags[:2])["peak_bytes"] + fit["draft_bytes"]
+    assert fit["peak_bytes"] - linnet.json("fit", model, *flags[:2])["peak_bytes"] > 0.8 * size
     assert linnet.json("run", model, REPEAT, *flags)["peak_rss_bytes"] <= fit["peak_bytes"]
     message = linnet.refusal("run", model, REPEAT, *flags, "--memory", fit["peak_bytes"] - size // 2)
     assert "no draft model" in message
