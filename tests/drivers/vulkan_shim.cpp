@@ -2,7 +2,7 @@
 // instance is made, say what it changes:
 //   validate  the validation layers watch, synchronisation too, and any complaint aborts
 //   plain     the device has Vulkan 1.1 and nothing more, and its buffers are at most 128 MiB
-//   small     buffers are at most 64 KiB
+//   small     buffers are at most 256 KiB
 //   oom=N     every allocation after the first N fails
 //   lose=N, hang=N, crash=N, idle=N
 //             what becomes of every submission after the first N; an idle one does no work
@@ -97,7 +97,7 @@ void GetPhysicalDeviceProperties(VkPhysicalDevice gpu, VkPhysicalDevicePropertie
     out->apiVersion = VK_API_VERSION_1_1;
     out->limits.maxStorageBufferRange = 128 << 20;
   }
-  if (says("small")) out->limits.maxStorageBufferRange = 64 << 10;
+  if (says("small")) out->limits.maxStorageBufferRange = 256 << 10;
 }
 
 void GetPhysicalDeviceProperties2(VkPhysicalDevice gpu, VkPhysicalDeviceProperties2* out) {

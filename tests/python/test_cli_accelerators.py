@@ -57,10 +57,11 @@ def test_doctor_gives_capabilities_placement_and_reasons(cli, model):
     backends = {one["name"]: one for one in cli.json("doctor", "--bandwidth", 10)["backends"]}
     assert "imports memory" in backends["vulkan"]["capabilities"]
     cli.environment["LINNET_SHIM"] = "validate small"
-    placement = cli.json("doctor", model, "--backend", "vulkan", *EXACTLY)["placement"]
-    assert 0 < operations_on("vulkan", placement["decode"]) < 5
-    assert all("past the device's buffer limit" in one["reason"] for one in placement["rejections"])
-    assert "buffer limit" in cli.run("doctor", model, "--backend", "vulkan", *EXACTLY)[0]
+    flags = ("--backend", "vulkan", "--cache", "f32", "--context", 1024)
+    placement = cli.json("doctor", model, *flags)["placement"]
+    assert operations_on("vulkan", placement["decode"]) == 4
+    assert {one["reason"] for one in placement["rejections"]} == {"its cache is past the device's buffer limit"}
+    assert "buffer limit" in cli.run("doctor", model, *flags)[0]
 
 
 @pytest.mark.parametrize(
