@@ -13,3 +13,19 @@ die() {
 }
 
 have() { command -v "$1" >/dev/null; }
+
+# Tools that take gigabytes are kept outside the tree, where clones share them.
+cache_folder="${XDG_CACHE_HOME:-$HOME/.cache}/linnet"
+
+# Usage: install_once FOLDER COMMAND... Runs the command, which makes the folder, unless an earlier call finished.
+install_once() {
+  mkdir -p "$(dirname "$1")"
+  (
+    if have flock; then flock 9; fi
+    [[ ! -f $1/complete ]] || exit 0
+    say "Installing $1"
+    rm -rf "$1"
+    "${@:2}" >&2
+    touch "$1/complete"
+  ) 9>"$1.lock"
+}

@@ -3,16 +3,17 @@
 # Runs every linter on all the code, and fails if any has a warning. With --fix it only formats.
 source "$(dirname "$0")/common.sh"
 
+# Usage: clang_tool NAME RELEASE
 clang_tool() {
-  if have "$1-19"; then echo "$1-19" && return; fi
-  have "$1" || die "$1-19 is not installed"
-  say "$1-19 is not installed. Using $("$1" --version | grep -m1 version), whose verdict may differ"
+  if have "$1-$2"; then echo "$1-$2" && return; fi
+  have "$1" || die "$1-$2 is not installed"
+  say "$1-$2 is not installed. Using $("$1" --version | grep -m1 version), whose verdict may differ"
   echo "$1"
 }
 
 scripts/packages.sh lint
 venv=$(scripts/venv.sh)
-clang_format=$(clang_tool clang-format)
+clang_format=$(clang_tool clang-format 19)
 format_sources() {
   find benchmarks examples include src tests \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) \
     -exec "$clang_format" "$@" {} +
@@ -65,7 +66,7 @@ check clang-format format_sources --dry-run --Werror
 check "ruff check" "$venv/bin/ruff" check
 check "ruff format" "$venv/bin/ruff" format --check
 if [[ -n $(find benchmarks -name '*.py') ]]; then check mypy "$venv/bin/mypy"; fi
-clang_tidy=$(clang_tool clang-tidy)
+clang_tidy=$(clang_tool clang-tidy 22) # It passes over system headers, which halves its time.
 scripts/packages.sh build test
 LINNET_ONNX_PREFIX=$(scripts/onnx_header.sh)
 export LINNET_ONNX_PREFIX

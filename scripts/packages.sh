@@ -3,9 +3,9 @@
 # Installs the system packages that the groups (build, test, browser, lint, arm) need, and that are missing.
 source "$(dirname "$0")/common.sh"
 
-# Release 19 of a clang tool if apt offers it, and else the default release.
+# Usage: clang_tool NAME RELEASE. That release if apt offers it, and else the default one.
 clang_tool() {
-  if have "$1-19" || apt-cache show "$1-19" >/dev/null 2>&1; then echo "$1-19"; else echo "$1"; fi
+  if have "$1-$2" || apt-cache show "$1-$2" >/dev/null 2>&1; then echo "$1-$2"; else echo "$1"; fi
 }
 
 # Debian 12's default Boost is too old, and it has a newer one beside it.
@@ -34,11 +34,11 @@ list_packages() {
         homebrew+=(chromium)
         ;;
       lint)
-        debian+=("$(clang_tool clang-format)" "$(clang_tool clang-tidy)" python3 python3-venv)
+        debian+=("$(clang_tool clang-format 19)" "$(clang_tool clang-tidy 22)" python3 python3-venv)
         homebrew+=(llvm@19 python)
         ;;
       arm)
-        debian+=(g++-aarch64-linux-gnu qemu-user "$(clang_tool llvm)" python3)
+        debian+=(g++-aarch64-linux-gnu qemu-user "$(clang_tool llvm 19)" python3)
         ;;
       *) die "there is no package group \"$group\"" ;;
     esac

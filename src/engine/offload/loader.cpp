@@ -116,7 +116,7 @@ class Loader {
       const auto locked = engine_.lock();
       if (std::shared_ptr<LoadedOp> known = model_.loaded_ops()[{processor_, op}].lock()) return known;
     }
-    const auto loaded = std::make_shared<LoadedOp>(LoadedOp{model_.shared_from_this()});
+    auto loaded = std::make_shared<LoadedOp>(LoadedOp{model_.shared_from_this()});
     LINNET_ASSIGN(loaded->claim,
                   claim_memory(engine_, accelerator_->weight_bytes(plan_, op), "its weights need"));
     LINNET_TRY(accelerators_.attempt([loaded, op, accelerator = accelerator_]() -> Status {
@@ -134,13 +134,13 @@ class Loader {
   // Gives the piece its weights, and probes it unless another session has.
   Status admit(Task& piece) {
     std::shared_ptr<LoadedOp> first;
-    std::string name = concat(kPhaseNames[phase_of(piece)], piece.segment.end);
+    const std::string name = concat(kPhaseNames[phase_of(piece)], piece.segment.end, fit_.options.cache);
     for (size_t op = piece.segment.first; op < piece.segment.end; ++op) {
       LINNET_ASSIGN(const std::shared_ptr<LoadedOp> loaded, load_op(op));
       piece.weights.emplace_back(loaded, loaded->weights.get());
       if (!first) first = loaded;
     }
-    if (first->passed.contains(name += fit_.options.cache)) return {};
+    if (first->passed.contains(name)) return {};
     if (!probe_) {
       LINNET_ASSIGN(probe_, Probe::create({model_.container().program(), engine_.kernels(), engine_.pool(),
                                            fit_.cpu_options()}));
