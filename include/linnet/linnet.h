@@ -178,6 +178,9 @@ LINNET_API linnet_status linnet_engine_set_governor(linnet_engine* engine, const
  * sensors. `headroom` is on Android's scale, where 1 is severe throttling; NAN if it is not known. */
 LINNET_API linnet_status linnet_engine_report_heat(linnet_engine* engine, uint32_t heat, float headroom,
                                                    linnet_error* error);
+/* For an app that leaves the screen. While it is paused, calls wait before their next pass as at critical
+ * heat, whatever the governor's mode, and a tuning fails with LINNET_BUSY. */
+LINNET_API void linnet_engine_pause(linnet_engine* engine, bool is_paused);
 /* The governor's step, after a look at the sensors. */
 LINNET_API linnet_heat linnet_engine_heat(linnet_engine* engine);
 
@@ -379,7 +382,7 @@ enum { LINNET_PHASES_BOTH = 0, LINNET_PHASES_PREFILL = 1, LINNET_PHASES_DECODE =
 typedef struct linnet_session_options {
   size_t size;
   uint32_t context;       /* Tokens. 0: the longest that fits the budget, up to the model's own and 4096. */
-  uint32_t batch;         /* Tokens in one pass over the weights. 0: the default. Never changes a result. */
+  uint32_t batch;         /* Tokens in one pass. 0: the default. On the CPU it never changes a result. */
   bool float_activations; /* Multiply quantised weights by floats, not by int8. Slower. */
   /* Never use the head's screen. It serves greedy sampling and a top_k of up to 64, without logprobs, and
    * very rarely misses one of the best tokens. */

@@ -69,6 +69,10 @@ linnet_status linnet_engine_report_heat(linnet_engine* engine, uint32_t heat, fl
   });
 }
 
+void linnet_engine_pause(linnet_engine* engine, bool is_paused) {
+  if (engine) engine->engine->climate().pause(is_paused);
+}
+
 linnet_heat linnet_engine_heat(linnet_engine* engine) {
   return engine ? static_cast<linnet_heat>(engine->engine->climate().restraint().heat) : LINNET_HEAT_NOMINAL;
 }

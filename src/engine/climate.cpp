@@ -50,7 +50,8 @@ HeatReading Climate::reading() {
 Restraint Climate::restraint() {
   std::unique_lock lock(mutex_);
   const double now = clock_.seconds();
-  const Restraint restraint = governor_.update(now, read(now, kSecondsBetweenReadings));
+  Restraint restraint = governor_.update(now, read(now, kSecondsBetweenReadings));
+  restraint.step.suspends |= is_paused_;
   heat_ = restraint.heat;
   if (!listener_ || std::exchange(is_telling_, true)) return restraint;
   while (heard_ != heat_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 
@@ -23,6 +24,9 @@ class Climate {
   void configure(const GovernorSettings& settings, bool watches_rate);
   // From the host. It stands until the next.
   void report(const HeatReading& reading);
+  // While the host has paused it, every restraint suspends.
+  void pause(bool is_paused) { is_paused_ = is_paused; }
+  bool is_paused() const { return is_paused_; }
   // Of a pass that had the threads to itself, as RateWatch takes it.
   void observe_pass(uint64_t kind, double seconds);
 
@@ -37,6 +41,7 @@ class Climate {
   const Listener listener_;
   const ThermalZones zones_;
   const Stopwatch clock_;
+  std::atomic<bool> is_paused_ = false;
   std::mutex mutex_;
   AndroidHeat android_{AndroidHeat::of_this_system()};
   HeatReading reported_, from_zones_, from_android_;

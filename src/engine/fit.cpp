@@ -140,9 +140,10 @@ class Fitter {
     });
     if (smaller != std::end(kAutomaticCaches)) ways += concat(", or the ", *smaller, " cache");
     if (asked_.draft) ways += ", or perhaps no draft model";
-    if (fit.accelerator_bytes) ways += ", or perhaps fewer layers on the accelerator";
+    if (fit.accelerator_bytes) ways += ", or perhaps fewer layers on the accelerator, or none";
     if (longest == 0) ways += ", or a smaller model";
-    if (longest == 0 && !engine_.streams_weights()) ways += "; or let the weights be streamed, which is slow";
+    if (longest == 0 && !engine_.streams_weights() && !fit.accelerator_bytes)
+      ways += "; or let the weights be streamed, which is slow";
     return fail(
         ErrorCode::kOutOfMemory, name_budget(engine_), " is too small: a context of ", context,
         " tokens with the ", name_of_cache_types(types), " cache needs ", format_bytes(fit.peak_bytes()),

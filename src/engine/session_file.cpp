@@ -33,8 +33,15 @@ Digest identity_of(const Evaluator& evaluator) {
 uint32_t settings_of(const Evaluator& evaluator) {
   const SessionOptions& options = evaluator.fit().options;
   const auto long_after = evaluator.model().plan().long_after;
-  return uint32_t{options.float_activations} | uint32_t{long_after && options.context > *long_after} << 1 |
-         uint32_t{evaluator.offloader().is_in_use()} << 2;
+  uint32_t settings =
+      uint32_t{options.float_activations} | uint32_t{long_after && options.context > *long_after} << 1;
+  for (const Phase phase : kPhases) {
+    const Share& share = evaluator.offloader().placement()[phase];
+    if (!share.is_accelerated()) continue;
+    const size_t code = static_cast<size_t>(share.processor) | std::min<size_t>(share.layers, 1023) << 2;
+    settings |= static_cast<uint32_t>(code) << (8 + 12 * phase);
+  }
+  return settings;
 }
 
 template <typename T>

@@ -46,6 +46,8 @@ Result<Rig::Measurement> SessionRig::run(const Contest::Candidate& candidate, si
   double last = 0;
   do {
     LINNET_TRY(clock_.tell_progress());
+    if (engine_.climate().is_paused())
+      return fail(ErrorCode::kBusy, "the engine was paused during the tuning; keep the app on the screen");
     // The governor is not applied here, but the host may rely on it for this much.
     found.overheated = engine_.climate().restraint().step.suspends;
     if (found.overheated) break;

@@ -11,6 +11,7 @@ constexpr size_t kQualifyingPrompt = 128;
 // Time grows evenly with the layers that are moved. If some take it to this share of the CPU's rate, more
 // cannot win.
 constexpr double kHopelessShare = 0.5;
+constexpr const char* kNoTime = "there was no time to try it";
 
 std::vector<Qualification> candidates_of(const QualifyingPlan& plan) {
   std::vector<Qualification> all;
@@ -31,6 +32,8 @@ std::vector<Qualification> candidates_of(const QualifyingPlan& plan) {
 Result<bool> try_candidate(const QualifyingPlan& plan, double deadline, Qualification& candidate) {
   LINNET_ASSIGN(const std::unique_ptr<Stand> stand, plan.set_up(candidate.phase, candidate.share));
   LINNET_ASSIGN(candidate.divergence, stand->check());
+  const Error too_late = {ErrorCode::kLimit, kNoTime};
+  if (plan.now() >= plan.deadline) return too_late;
   const bool is_prefill = candidate.phase == kPrefillPhase;
   const Crew& crew = is_prefill ? plan.schedule.prefill : plan.schedule.decode;
   const size_t prompt = is_prefill ? std::min(kQualifyingPrompt, plan.schedule.batch) : 0;
@@ -48,6 +51,7 @@ Result<bool> try_candidate(const QualifyingPlan& plan, double deadline, Qualific
     return false;
   }
   LINNET_TRY(hold_contest(stand->rig(), plan.goal, prompt, deadline - plan.now(), contest));
+  if (contest.screening.empty()) return too_late;
   const Verdict verdict = candidate.contest.emplace(std::move(contest)).verdict();
   LINNET_TRY(stand->check_again());
   if (!candidate.contest->hashes_agree())
@@ -68,8 +72,7 @@ Result<std::vector<Qualification>> qualify(const QualifyingPlan& plan) {
                                   all[index - 1].share.processor != candidate.share.processor);
     const double seconds = (plan.deadline - plan.now()) / static_cast<double>(all.size() - index);
     if (!is_promising || seconds <= 0) {
-      candidate.rejection =
-          is_promising ? "there was no time to try it" : "it was not tried, as fewer layers failed";
+      candidate.rejection = is_promising ? kNoTime : "it was not tried, as fewer layers failed";
       continue;
     }
     const Result<bool> outcome = try_candidate(plan, plan.now() + seconds, candidate);

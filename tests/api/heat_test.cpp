@@ -78,6 +78,22 @@ TEST_F(Heated, ASensorSuspendsTheWorkUntilItCools) {
   EXPECT_EQ(steps, "0>1 1>2 2>3 3>2 2>1 1>0 ");
 }
 
+TEST_F(Heated, APauseHoldsTheWorkEvenWithNoGovernor) {
+  governor.mode = LINNET_GOVERNOR_OFF;
+  client.must(linnet_engine_set_governor(client.engine.get(), &governor, &client.error));
+  linnet_engine_pause(client.engine.get(), true);
+  std::atomic<bool> is_back = false;
+  std::thread user([&] {
+    std::this_thread::sleep_for(100ms);
+    is_back = true;
+    linnet_engine_pause(client.engine.get(), false);
+  });
+  const Answer answer =
+      client.generate(prompt, greedy(9), [&](const linnet_chunk&) { return is_back.load(); });
+  user.join();
+  EXPECT_EQ(answer.tokens, Client(tiny_model("q4")).generate(prompt, greedy(9)).tokens);
+}
+
 TEST_F(Heated, ASuspendedCallCanBeCancelled) {
   root.set_celsius(96);
   on_step = [&](linnet_heat, linnet_heat) { linnet_session_cancel(client.session.get()); };

@@ -257,10 +257,10 @@ TEST_F(Offload, AutoNeedsAProfileWithThisDriverAndAPassedProbe) {
   lets_profiles_choose = true;
   open();
   Engine& engine = *client.engine->engine;
-  const auto with_profile = [&](const char* driver) {
+  const auto with_profile = [&](const char* driver, size_t layers = 1) {
     Profile profile = {engine.profiles().key_for(*client.model->model, kContext),
                        engine.scheduler().outlook().usual};
-    profile.placement[kPrefillPhase] = {Processor::kVulkan, 1, driver};
+    profile.placement[kPrefillPhase] = {Processor::kVulkan, layers, driver};
     client.must(
         linnet_engine_add_profile(client.engine.get(), text(dump_json(profile.to_json())), &client.error));
     client.session.reset();
@@ -280,6 +280,8 @@ TEST_F(Offload, AutoNeedsAProfileWithThisDriverAndAPassedProbe) {
   gpu->fault = Fault::kWrongNumbers;
   EXPECT_THAT(with_profile("stand-in 1")["reason"], HasSubstr("disagrees"));
   EXPECT_EQ(placement()["backend"], "cpu");
+  gpu->first_faulty_op = kSecondLayer;
+  EXPECT_EQ(with_profile("stand-in 1", 2)["backend"], "cpu") << "one bad layer discredits the driver";
 }
 
 }  // namespace

@@ -60,7 +60,9 @@ def test_doctor_gives_capabilities_placement_and_reasons(cli, model):
     flags = ("--backend", "vulkan", "--cache", "f32", "--context", 1024)
     placement = cli.json("doctor", model, *flags)["placement"]
     assert operations_on("vulkan", placement["decode"]) == 4
-    assert {one["reason"] for one in placement["rejections"]} == {"its cache is past the device's buffer limit"}
+    assert {one["reason"] for one in placement["rejections"]} == {
+        "its cache is past the device's buffer limit"
+    }
     assert "buffer limit" in cli.run("doctor", model, *flags)[0]
 
 

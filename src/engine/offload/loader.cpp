@@ -18,6 +18,7 @@ class Loader {
 
   Result<Offloader> load(const OffloadRequest& request) {
     const auto one_at_a_time = accelerators_.begin_loading();
+    if (request.is_from_profile()) LINNET_TRY(require_room(request));
     const uint64_t spare_bytes = fit_.options.batch * plan_.arena_floats_per_token() * sizeof(float);
     LINNET_ASSIGN(made_.spare_claim_, claim_memory(engine_, spare_bytes, "an accelerator's inputs need"));
     LINNET_ASSIGN(made_.spare_arena_, Mapping::anonymous(spare_bytes));
@@ -37,6 +38,7 @@ class Loader {
           waiting.push_back({piece, phase == kDecodePhase});
       }
       if (!waiting.empty()) waiting = place(processor, waiting);
+      if (request.is_from_profile() && made_.first_failure_) return *made_.first_failure_;
       for (const Phase phase : kPhases) {
         if (request.placement[phase].processor == processor) LINNET_TRY(require_some(processor, phase));
       }
@@ -55,6 +57,17 @@ class Loader {
   using Tasks = std::vector<Task>;
 
   static Phase phase_of(const Task& task) { return task.is_decode ? kDecodePhase : kPrefillPhase; }
+
+  // So that nothing is compiled in vain. The session's fit has counted any other request.
+  Status require_room(const OffloadRequest& request) const {
+    auto locked = engine_.lock();
+    const uint64_t bytes = request.bytes(plan_, paging_, fit_.options.batch, [&](Processor where, size_t op) {
+      return !model_.loaded_ops()[{where, op}].expired();
+    });
+    locked.unlock();
+    LINNET_TRY(claim_memory(engine_, bytes, "it needs"));
+    return {};
+  }
 
   Status require_some(Processor processor, Phase phase) const {
     if (std::ranges::count(made_.stops_[phase], processor, &Offloader::Stop::processor) > 0) return {};

@@ -41,9 +41,6 @@ class Offloader {
   uint64_t bytes() const { return bytes_; }
   // Why a profile's placement is not used.
   void explain(std::string reason) { reason_ = std::move(reason); }
-  // Whether any of the cache may have come from an accelerator, and so differ from the CPU's in its last
-  // bits.
-  bool is_in_use() const { return placement_ != Placement(); }
   bool takes(Phase phase) const { return !stops_[phase].empty() && !is_suspended_; }
   // For timing the CPU in the same session.
   void suspend(bool is_suspended) { is_suspended_ = is_suspended; }

@@ -35,6 +35,11 @@ struct OffloadRequest {
   uint64_t bytes(const Plan& plan, const Paging& paging, size_t batch,
                  const std::function<bool(Processor, size_t op)>& is_loaded) const;
 
+  // A profile vouches for its placement as a whole, and for no other.
+  bool is_from_profile() const {
+    return std::ranges::any_of(placement, [](const Share& share) { return !share.driver.empty(); });
+  }
+
   Placement placement;
   std::array<std::shared_ptr<Accelerator>, kPhases.size()> accelerators;
 };
