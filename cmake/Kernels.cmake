@@ -32,8 +32,7 @@ foreach(tier IN LISTS tiers)
   if(LINNET_TIERS_FROM)
     string(REPLACE "${PROJECT_SOURCE_DIR}" "${LINNET_TIERS_FROM}/CMakeFiles/linnet_kernels.dir" objects "${sources}")
     list(TRANSFORM objects APPEND .o)
-    target_sources(linnet_kernels INTERFACE
-      "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,OBJECT_LIBRARY>>:${objects}>")
+    linnet_pass_on_objects(linnet_kernels "${objects}")
   endif()
   # Optimised in every build, since the kernels rely on inlining. UBSan's checks of each unrolled access
   # would take many minutes to compile; guard pages and ASan watch those.

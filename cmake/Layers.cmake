@@ -9,13 +9,16 @@ function(linnet_layer name)
   set(view "${PROJECT_BINARY_DIR}/layers/${name}")
   file(MAKE_DIRECTORY "${view}")
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/${name}" "${view}/${name}" SYMBOLIC)
-  add_library(linnet_${name} OBJECT ${sources})
+  add_library(linnet_${name} OBJECT EXCLUDE_FROM_ALL ${sources})
   target_include_directories(linnet_${name} PUBLIC "${view}")
   list(TRANSFORM LAYER_USES PREPEND linnet_)
   target_link_libraries(linnet_${name} PUBLIC ${LAYER_USES} ${LAYER_LINKS})
-  # Whatever is finally linked gets the objects of every layer below it.
-  target_sources(linnet_${name} INTERFACE
-    "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,OBJECT_LIBRARY>>:$<TARGET_OBJECTS:linnet_${name}>>")
+  linnet_pass_on_objects(linnet_${name} "$<TARGET_OBJECTS:linnet_${name}>")
+endfunction()
+
+# Whatever is finally linked gets the objects of every layer below it.
+function(linnet_pass_on_objects layer objects)
+  target_sources(${layer} INTERFACE "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,OBJECT_LIBRARY>>:${objects}>")
 endfunction()
 
 # Lets the target's sources write `#include "NAME.inc"` for the text of a file as a string literal.

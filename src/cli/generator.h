@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/runtime.h"
-#include "host/message.h"
+#include "client/message.h"
 
 namespace linnet::cli {
 

@@ -14,11 +14,17 @@
 namespace linnet {
 namespace {
 
-Provenance provenance_of(const CompileOptions& options, const Source& source, const std::string& weights) {
+// Hugging Face's cache keeps a model in models--OWNER--NAME/snapshots/COMMIT.
+std::string local_name_of(const std::filesystem::path& source) {
   std::error_code ignored;
-  const std::string origin = options.hub_name.empty()
-                                 ? std::filesystem::canonical(options.source, ignored).filename().string()
-                                 : options.hub_name;
+  const std::filesystem::path path = std::filesystem::canonical(source, ignored);
+  const std::string repository = path.parent_path().parent_path().filename().string();
+  const bool is_cached = path.parent_path().filename() == "snapshots" && repository.starts_with("models--");
+  return is_cached ? repository.substr(repository.rfind("--") + 2) : path.filename().string();
+}
+
+Provenance provenance_of(const CompileOptions& options, const Source& source, const std::string& weights) {
+  const std::string origin = options.hub_name.empty() ? local_name_of(options.source) : options.hub_name;
   return {origin.substr(origin.find('/') + 1),
           source.graph().family,
           origin,

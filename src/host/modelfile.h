@@ -1,10 +1,12 @@
 #pragma once
 
 #include "base/json.h"
-#include "host/message.h"
+#include "client/message.h"
 #include "store/catalog.h"
 
 namespace linnet::host {
+
+using namespace client;
 
 // Ollama's description of a model that is made from another.
 struct Modelfile {

@@ -2,11 +2,13 @@
 
 // Opening compiled files under the user's trusted keys.
 
+#include "client/handles.h"
 #include "format/container.h"
-#include "host/handles.h"
 #include "store/home.h"
 
 namespace linnet::host {
+
+using namespace client;
 
 // Skips hashing if the home holds a receipt for the file, and leaves one there.
 Result<ModelHandle> open_model(const Home& home, linnet_engine* engine, const Path& path);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "base/json_fwd.h"
-#include "host/handles.h"
+#include "client/handles.h"
 
 namespace linnet::host {
+
+using namespace client;
 
 // An absent value leaves the model's own default.
 struct Sampling {

@@ -2,7 +2,7 @@
 
 // What the routes that generate have in common: each reads a Job, and words an Answer.
 
-#include "host/message.h"
+#include "client/message.h"
 #include "host/parameters.h"
 #include "server/routes.h"
 

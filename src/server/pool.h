@@ -5,7 +5,7 @@
 #include <list>
 #include <mutex>
 
-#include "host/handles.h"
+#include "client/handles.h"
 #include "platform/clock.h"
 #include "server/exchange.h"
 #include "store/catalog.h"
@@ -95,7 +95,7 @@ class Pool {
 
     std::shared_ptr<linnet_model> model;
     std::shared_ptr<linnet_adapter> adapter;
-    host::SessionHandle session;
+    client::SessionHandle session;
     linnet_memory_use memory;
     bool rolls = false, is_lent = false;
     size_t transcript_bytes = 0, transcript_hash = 0;

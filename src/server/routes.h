@@ -2,6 +2,7 @@
 
 // What each route is given, and the routes themselves. server.cpp has their paths.
 
+#include "host/parameters.h"
 #include "server/fields.h"
 #include "server/metrics.h"
 

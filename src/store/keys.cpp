@@ -8,12 +8,7 @@
 namespace linnet {
 namespace {
 
-constexpr std::string_view kSecretTag = "linnet-secret-key ";
-constexpr std::string_view kPublicTag = "linnet-public-key ";
-constexpr size_t kMaxKeyFileBytes = 16384;
 constexpr size_t kMaxLabelBytes = 200;
-
-using KeyBytes = std::array<uint8_t, 32>;
 
 Path keys_folder(const Home& home) {
   return home.root() / "keys";
@@ -25,69 +20,10 @@ Path trusted_folder(const Home& home) {
   return keys_folder(home) / "trusted";
 }
 
-std::optional<KeyBytes> parse_key(std::string_view hex) {
-  const auto bytes = from_hex(hex);
-  KeyBytes key;
-  if (!bytes || bytes->size() != key.size()) return std::nullopt;
-  std::ranges::copy(*bytes, key.begin());
-  return key;
-}
-
-std::string trimmed(std::string text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.erase(text.find_last_not_of(kSpace) + 1);
-  text.erase(0, text.find_first_not_of(kSpace));
-  return text;
-}
-
-// Errors never quote the file, which may hold a secret.
-Result<KeyBytes> read_key(const Path& path, std::string_view tag) {
-  const Result<std::string> text = read_text_file(path, kMaxKeyFileBytes);
-  if (!text.ok()) return text.error().within("not a usable key file");
-  const std::string line = trimmed(*text);
-  const bool want_secret = tag == kSecretTag;
-  if (line.starts_with(want_secret ? kPublicTag : kSecretTag)) {
-    return fail(ErrorCode::kInvalidArgument, path.string(),
-                want_secret ? " holds a public key, but signing needs the secret key"
-                            : " holds a secret key, but a public key is needed; keep the secret one private");
-  }
-  const std::optional<KeyBytes> key = line.starts_with(tag) ? parse_key(line.substr(tag.size()))
-                                      : want_secret         ? std::nullopt
-                                                            : parse_key(line);
-  if (key) return *key;
-  return fail(ErrorCode::kMalformed, path.string(), " is not a Linnet key file: expected \"", tag,
-              "\" and 64 hex digits");
-}
-
-Status write_key(const Path& path, std::string_view tag, const KeyBytes& key, unsigned permissions) {
-  if (is_present(path)) {
-    return fail(ErrorCode::kInvalidArgument, path.string(),
-                " already exists; remove it or choose another name");
-  }
-  return write_file_atomically(path, bytes_of(concat(tag, to_hex(key), '\n')), permissions);
-}
-
 }  // namespace
 
-Result<SigningKey> read_secret_key(const Path& path) {
-  LINNET_ASSIGN(const KeyBytes seed, read_key(path, kSecretTag));
-  return SigningKey(seed);
-}
-
-Result<PublicKey> read_public_key(const Path& path) {
-  return read_key(path, kPublicTag);
-}
-
-Status write_secret_key(const Path& path, const SigningKey& key) {
-  return write_key(path, kSecretTag, key.seed(), 0600);
-}
-
-Status write_public_key(const Path& path, const PublicKey& key) {
-  return write_key(path, kPublicTag, key, 0666);
-}
-
 Result<PublicKey> resolve_public_key(std::string_view hex_or_path) {
-  if (const std::optional<KeyBytes> key = parse_key(hex_or_path)) return *key;
+  if (const std::optional<PublicKey> key = parse_key(hex_or_path)) return *key;
   if (is_present(hex_or_path)) return read_public_key(hex_or_path);
   return fail(ErrorCode::kInvalidArgument, '"', hex_or_path,
               "\" is neither 64 hex digits nor a public key file");
@@ -111,15 +47,15 @@ Result<std::vector<TrustedKey>> trusted_keys(const Home& home) {
   }
   LINNET_ASSIGN(const auto entries, list_folder(trusted_folder(home)));
   for (const std::string& entry : entries) {
-    const std::optional<KeyBytes> key = parse_key(entry);
+    const std::optional<PublicKey> key = parse_key(entry);
     if (!key || entry != to_hex(*key)) continue;
-    const Result<std::string> label = read_text_file(trusted_folder(home) / entry, kMaxKeyFileBytes);
+    const Result<std::string> label = read_key_line(trusted_folder(home) / entry);
     if (!label.ok() && label.error().code == ErrorCode::kNotFound) continue;  // Removed since the listing.
     LINNET_TRY(label);
     if (keys.empty() || keys.front().key != *key) {
-      keys.push_back({.key = *key, .label = trimmed(*label)});
+      keys.push_back({.key = *key, .label = *label});
     } else {
-      keys.front().label = trimmed(*label);
+      keys.front().label = *label;
     }
   }
   return keys;

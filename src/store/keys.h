@@ -3,22 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "format/signing.h"
+#include "format/key_file.h"
 #include "store/home.h"
 
-// A key file is one line: "linnet-secret-key" or "linnet-public-key", a space and 64 hex digits.
 // In the home folder:
 //   keys/signing.key     the user's secret key
 //   keys/trusted/HEX     one file per added key, holding its label, so concurrent changes never meet
 
 namespace linnet {
-
-Result<SigningKey> read_secret_key(const Path& path);
-// Also takes a file of just the hex digits.
-Result<PublicKey> read_public_key(const Path& path);
-// Neither replaces an existing file, which could be the only copy of a secret key. A secret gets mode 0600.
-Status write_secret_key(const Path& path, const SigningKey& key);
-Status write_public_key(const Path& path, const PublicKey& key);
 
 // What a user types for a key: 64 hex digits, or the path of a public key file.
 Result<PublicKey> resolve_public_key(std::string_view hex_or_path);

@@ -2,8 +2,9 @@
 
 #include <charconv>
 #include <cmath>
-#include <sstream>
+#include <cstdlib>
 
+#include "base/strings.h"
 #include "text/jinja/failure.h"
 
 namespace linnet::jinja {
@@ -40,13 +41,21 @@ std::optional<double> parse_real(std::string_view text) {
   const std::string plain = plain_number(text);
   if (plain == "inf" || plain == "-inf") return plain == "inf" ? HUGE_VAL : -HUGE_VAL;
   if (plain == "nan") return std::nan("");
-  if (plain.find_first_not_of("0123456789+-.eE") != std::string::npos) return std::nullopt;
-  // The C++ libraries of phones lack from_chars for floating point.
-  std::istringstream stream(plain);
-  stream.imbue(std::locale::classic());
-  double number = 0;
-  if (!(stream >> number) || !stream.eof()) return std::nullopt;
-  return number;
+  // Phones lack from_chars for floating point, and strtod takes its point from the locale. So it gets none.
+  const size_t mark = std::min(plain.find_first_of("eE"), plain.size());
+  std::string digits = plain.substr(0, mark);
+  const std::string power = mark < plain.size() ? plain_number(plain.substr(mark + 1)) : "0";
+  int32_t exponent = 0;
+  const auto [end, problem] = std::from_chars(power.data(), power.data() + power.size(), exponent);
+  if (problem != std::errc() || end != power.data() + power.size()) return std::nullopt;
+  const size_t point = std::min(digits.find('.'), digits.size());
+  digits.erase(point, 1);
+  const size_t first = digits.starts_with('-') ? 1 : 0;
+  if (digits.size() == first || digits.find_first_not_of("0123456789", first) != std::string::npos)
+    return std::nullopt;
+  const double number = std::strtod(
+      concat(digits, 'e', exponent - static_cast<int64_t>(digits.size() - point)).c_str(), nullptr);
+  return std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
 std::string shortest_real(double number) {

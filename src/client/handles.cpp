@@ -1,8 +1,8 @@
-#include "host/handles.h"
+#include "client/handles.h"
 
 #include <array>
 
-namespace linnet::host {
+namespace linnet::client {
 
 Result<Tokens> tokenize(const linnet_model* model, std::string_view text, uint32_t flags) {
   Tokens tokens;
@@ -25,4 +25,4 @@ const char* name_of(linnet_finish_reason reason) {
   return kNames[reason];
 }
 
-}  // namespace linnet::host
+}  // namespace linnet::client

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "base/json_fwd.h"
-#include "host/handles.h"
+#include "client/handles.h"
 
-namespace linnet::host {
+namespace linnet::client {
 
 struct Call {
   std::string id, name, arguments;
@@ -38,4 +38,4 @@ class MessageViews {
   std::vector<linnet_message> messages_;
 };
 
-}  // namespace linnet::host
+}  // namespace linnet::client

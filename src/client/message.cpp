@@ -1,8 +1,8 @@
-#include "host/message.h"
+#include "client/message.h"
 
 #include "base/json.h"
 
-namespace linnet::host {
+namespace linnet::client {
 
 Call call_of(const linnet_tool_call& call) {
   return {std::string(as_view(call.id)), std::string(as_view(call.name)),
@@ -29,6 +29,7 @@ Result<Message> message_from_json(const Json& json) {
   LINNET_ASSIGN(message.role, member<std::string>(json, "role"));
   LINNET_ASSIGN(message.content, member<std::string>(json, "content"));
   LINNET_ASSIGN(message.reasoning, member_or<std::string>(json, "reasoning", ""));
+  LINNET_ASSIGN(message.call_id, member_or<std::string>(json, "tool_call_id", ""));
   const Json* calls = find_member(json, "tool_calls");
   for (const Json& one : calls ? *calls : Json()) {
     Call& call = message.calls.emplace_back();
@@ -63,4 +64,4 @@ linnet_chat MessageViews::chat() const {
   return {.size = sizeof(linnet_chat), .messages = messages_.data(), .message_count = messages_.size()};
 }
 
-}  // namespace linnet::host
+}  // namespace linnet::client

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "linnet/linnet.h"
 
-namespace linnet::host {
+namespace linnet::client {
 
 struct CloseHandle {
   void operator()(linnet_engine* engine) const { linnet_engine_close(engine); }
@@ -45,4 +45,4 @@ Result<Tokens> tokenize(const linnet_model* model, std::string_view text, uint32
 const char* name_of(linnet_heat heat);
 const char* name_of(linnet_finish_reason reason);
 
-}  // namespace linnet::host
+}  // namespace linnet::client

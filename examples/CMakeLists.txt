@@ -1,0 +1,5 @@
+foreach(example chat agent)
+  add_executable(${example}_example ${example}.c)
+  target_compile_options(${example}_example PRIVATE -pedantic)
+  target_link_libraries(${example}_example PRIVATE linnet::linnet)
+endforeach()
