@@ -3,7 +3,7 @@
 MODEL ?= smollm2:360m
 LINNET := build/release/bin/linnet
 
-.PHONY: all arm64 run test lint format clean
+.PHONY: all arm64 run demo release test test-kotlin test-packages lint format clean
 .NOTPARALLEL:
 
 all:
@@ -20,8 +20,17 @@ arm64:
 	@scripts/arm.sh --configure
 	@cmake --build build/arm64 --target linnet_program
 
+demo:
+	@scripts/gradle.sh :demo:jvmRun
+
+release:
+	@scripts/release.sh
+
 test:
 	@scripts/test.sh
+
+test-kotlin test-packages: test-%:
+	@scripts/test.sh $*
 
 lint:
 	@scripts/lint.sh

@@ -7,6 +7,8 @@ source "$(dirname "$0")/common.sh"
 
 scripts/packages.sh build arm
 scripts/arm_libraries.sh
+LINNET_ONNX_PREFIX=$(scripts/onnx_header.sh)
+export LINNET_ONNX_PREFIX
 [[ -f build/arm64/build.ninja ]] || cmake --preset arm64 --log-level=WARNING
 if [[ ${1:-} == --configure ]]; then
   cmake --build build/arm64 --target build.ninja

@@ -11,18 +11,23 @@ clang_tool() {
   echo "$1"
 }
 
-scripts/packages.sh lint
+scripts/packages.sh lint kotlin
 venv=$(scripts/venv.sh)
 clang_format=$(clang_tool clang-format 19)
 format_sources() {
-  find benchmarks examples include src tests \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) \
+  find benchmarks bindings/kotlin/native examples include src tests \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) \
     -exec "$clang_format" "$@" {} +
+}
+ktlint() {
+  java -XX:TieredStopAtLevel=1 --add-opens=java.base/java.lang=ALL-UNNAMED \
+    -jar "$(scripts/kotlin_tools.sh ktlint)"/ktlint-cli-*.jar "$@" {apps,bindings,examples}/'**/*.'{kt,kts}
 }
 
 if [[ ${1:-} == --fix ]]; then
   format_sources -i
   "$venv/bin/ruff" check --select I --fix
   "$venv/bin/ruff" format
+  ktlint --format
   exit
 fi
 
@@ -63,6 +68,7 @@ check() {
 }
 
 check clang-format format_sources --dry-run --Werror
+check ktlint ktlint
 check "ruff check" "$venv/bin/ruff" check
 check "ruff format" "$venv/bin/ruff" format --check
 if [[ -n $(find benchmarks -name '*.py') ]]; then check mypy "$venv/bin/mypy"; fi

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: packages.sh GROUP...
-# Installs the system packages that the groups (build, test, browser, lint, arm) need, and that are missing.
+# Installs the missing system packages of the groups: build, test, browser, lint, arm, kotlin and packages.
 source "$(dirname "$0")/common.sh"
 
 # Usage: clang_tool NAME RELEASE. That release if apt offers it, and else the default one.
@@ -40,6 +40,12 @@ list_packages() {
       arm)
         debian+=(g++-aarch64-linux-gnu qemu-user "$(clang_tool llvm 19)" python3)
         ;;
+      kotlin)
+        have javac || debian+=(default-jdk-headless)
+        debian+=(libgl1 libfontconfig1 fonts-dejavu-core) # Compose draws with these, even headless.
+        homebrew+=(openjdk@17)
+        ;;
+      packages) debian+=(dpkg-dev file git) ;;
       *) die "there is no package group \"$group\"" ;;
     esac
   done

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds everything, then runs the C++ tests and the Python ones.
+# Usage: test.sh [kotlin|packages]
+# Builds everything, then runs the C++ tests and the Python ones; or only the slow ones that are named.
 source "$(dirname "$0")/common.sh"
 
 scripts/packages.sh build test browser
@@ -10,6 +11,12 @@ scripts/venv.sh >/dev/null &
 scripts/build.sh tests
 wait
 venv=$(scripts/venv.sh)
+
+if [[ $# -gt 0 ]]; then
+  scripts/packages.sh "$1"
+  say "Tests of $1"
+  exec "$venv/bin/python" -m pytest -q -ra --durations=0 -m "$1" "tests/python/test_$1.py"
+fi
 
 say "C++ tests"
 ctest --test-dir build/release --parallel "$jobs_at_once" --output-on-failure --no-tests=error

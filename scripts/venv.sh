@@ -12,22 +12,18 @@ if sys.version_info < (3, 11):
 print(hashlib.sha256(pathlib.Path(sys.argv[1]).read_bytes() + sys.version.encode()).hexdigest()[:16])
 PYTHON
 )
-venv="${XDG_CACHE_HOME:-$HOME/.cache}/linnet/venv-$key"
+venv="$cache_folder/venv-$key"
 
-mkdir -p "$(dirname "$venv")"
-exec 9>"$venv.lock"
-if have flock; then flock 9; fi
-
-if [[ ! -f $venv/complete ]]; then
-  say "Making the Python environment in $venv"
-  "$python" -m venv --clear "$venv"
-  pip=("$venv/bin/python" -m pip install --quiet)
+make_venv() {
+  "$python" -m venv "$venv"
+  local pip=("$venv/bin/python" -m pip install --quiet)
   "${pip[@]}" "$(grep '^uv==' "$requirements")"
   # uv is many times faster, but does not read pip's settings.
   if ! "$venv/bin/uv" pip install --quiet --native-tls --python "$venv/bin/python" -r "$requirements"; then
     say "uv failed; trying pip"
     "${pip[@]}" -r "$requirements"
   fi
-  touch "$venv/complete"
-fi >&2
+}
+
+install_once "$venv" make_venv
 echo "$venv"

@@ -1,0 +1,8 @@
+plugins {
+    alias(libs.plugins.multiplatform)
+    `maven-publish`
+}
+
+kotlin {
+    sourceSets.commonMain.dependencies { api(project(":linnet")) }
+}

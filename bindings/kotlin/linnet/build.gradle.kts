@@ -1,0 +1,27 @@
+import org.jetbrains.kotlin.gradle.plugin.mpp.KotlinNativeTarget
+
+plugins {
+    alias(libs.plugins.multiplatform)
+    alias(libs.plugins.serialization)
+    `maven-publish`
+}
+
+kotlin {
+    targets.withType<KotlinNativeTarget>().named { it == "linuxX64" }.all {
+        compilations.named("main") { cinterops.create("curl") { definitionFile = file("src/linuxX64Main/curl.def") } }
+        binaries.all { debuggable = false } // The LLVM of kotlin_tools.sh cannot read Kotlin's debug records.
+    }
+    sourceSets {
+        commonMain.dependencies {
+            api(libs.coroutines)
+            api(libs.serialization)
+            implementation(libs.io)
+        }
+        // One program holds the tests of both artefacts, as linking it for Kotlin/Native is slow.
+        commonTest.dependencies {
+            implementation(kotlin("test"))
+            implementation(libs.coroutines.test)
+            if (!hasProperty("checkIos")) implementation(project(":linnet-import"))
+        }
+    }
+}

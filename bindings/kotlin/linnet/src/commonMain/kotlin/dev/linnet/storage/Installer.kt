@@ -1,0 +1,67 @@
+package dev.linnet.storage
+
+import dev.linnet.EngineOptions
+import dev.linnet.LinnetException
+import dev.linnet.ModelSource
+import dev.linnet.Progress
+import dev.linnet.bridge.NativeEngine
+import dev.linnet.bridge.NativeModel
+import kotlinx.coroutines.sync.Mutex
+import kotlinx.coroutines.sync.withLock
+import kotlinx.io.files.Path
+import kotlinx.io.files.SystemFileSystem
+
+// A file is verified without being kept in memory, so it need not fit beside the loaded model.
+private const val AMPLE_BUDGET = 1L shl 40
+
+// Two installs of one model would write to one file.
+private val oneAtATime = Mutex()
+
+/** Downloads NAME.linnet.part, verifies it, and only then gives it its name. */
+internal class Installer(private val options: EngineOptions, private val report: (Progress) -> Unit) {
+    suspend fun install(url: String, name: String?): ModelSource.File = oneAtATime.withLock {
+        if (!url.matches(Regex("https?://[!-~]+", RegexOption.IGNORE_CASE))) {
+            throw LinnetException.InvalidArgument(
+                "a model's URL starts with https:// or http://, and is percent-encoded",
+            )
+        }
+        val folder = AppFolder.of(options)
+        if (options.trustedKeys.isEmpty() && !options.trustAnySigner) {
+            throw LinnetException.Untrusted("no signer is trusted; set trustedKeys in EngineOptions")
+        }
+        val model = folder.modelNamed(name ?: nameOf(url))
+        val whole = Path(model.path)
+        if (!SystemFileSystem.exists(whole) || faultOf(whole) != null) {
+            val part = Path(model.path + ".part")
+            fetch(url, part)
+            SystemFileSystem.atomicMove(part, whole)
+        }
+        model
+    }
+
+    private suspend fun fetch(url: String, part: Path, mayStartOver: Boolean = true) {
+        val download = Download(url, part, report).apply { run() }
+        val fault = faultOf(part) ?: return
+        SystemFileSystem.delete(part, mustExist = false)
+        if (download.isPieced && mayStartOver) fetch(url, part, mayStartOver = false) else throw fault
+    }
+
+    /** What is wrong with the file's own bytes. Any other failure is thrown, and leaves the file alone. */
+    private fun faultOf(file: Path): LinnetException? = try {
+        report(Progress("verifying", 0, 0))
+        NativeEngine(options.copy(memoryBudgetBytes = AMPLE_BUDGET, log = null)).use {
+            NativeModel(it, ModelSource.File(file.toString())).close()
+        }
+        null
+    } catch (failure: LinnetException) {
+        when (failure) {
+            is LinnetException.Damaged, is LinnetException.Malformed, is LinnetException.Untrusted -> failure
+            else -> throw failure
+        }
+    }
+
+    private fun nameOf(url: String): String {
+        val stem = url.substringBefore('?').substringBefore('#').substringAfterLast('/').removeSuffix(".linnet")
+        return stem.filter { it.isLetterOrDigit() || it in "-_." }.take(60) + "-" + fingerprint(url)
+    }
+}

@@ -1,0 +1,75 @@
+package dev.linnet
+
+import dev.linnet.importing.importModel
+import kotlinx.coroutines.cancel
+import kotlinx.coroutines.launch
+import kotlinx.io.files.Path
+import kotlinx.io.files.SystemFileSystem
+import kotlin.random.Random
+import kotlin.test.Test
+import kotlin.test.assertContentEquals
+import kotlin.test.assertEquals
+import kotlin.test.assertFailsWith
+import kotlin.test.assertTrue
+
+class InstallTest {
+    /** The server does one of these things for each request in turn, and is then gone. */
+    private fun url(vararg script: String) =
+        "${given("SERVER")}/${Random.nextLong()}/${script.joinToString(",")}/m.linnet"
+
+    private fun LlmEngine.files() = SystemFileSystem.list(Path(options.folder!!, "models"))
+
+    @Test
+    fun survivesWhatServersDo() = withEngine { engine ->
+        val scripts = listOf(
+            url("whole"),
+            url("cut", "cut", "cut", "cut", "rest"),
+            url("cut", "whole"),
+            url("busy", "redirect"),
+            url("stale", "rest", "whole"),
+        )
+        for (url in scripts) {
+            val heard = mutableListOf<Progress>()
+            val model = engine.install(url) { heard += it }
+            assertContentEquals(bytesOf(given("SMALL")), bytesOf(model.path), url)
+            assertEquals(1f, heard.last { it.stage == "downloading" }.fraction)
+            assertEquals(model, engine.install(url), "it needs no server now")
+        }
+        assertEquals(engine.installedModels().map { it.path }.toSet(), engine.files().map { it.toString() }.toSet())
+        assertEquals(scripts.size, engine.files().size)
+    }
+
+    @Test
+    fun aCancelledDownloadIsResumed() = withEngine { engine ->
+        val url = url("stall", "rest")
+        launch { engine.install(url) { if (it.done > 0) cancel() } }.join()
+        assertEquals(emptyList(), engine.installedModels())
+        engine.loadModel(engine.install(url))
+    }
+
+    @Test
+    fun nothingUnverifiedIsKept() = withEngine { engine ->
+        assertFailsWith<LinnetException.Damaged> { engine.install(url("flipped")) }
+        assertFailsWith<LinnetException.Untrusted> { engine.install(url("foreign")) }
+        assertFailsWith<LinnetException.Malformed> { engine.install(url("page")) }
+        assertFailsWith<LinnetException.NotFound> { engine.install(url("absent")) }
+        assertFailsWith<LinnetException.Io> { engine.install(url("busy", "busy", "busy")) }
+        assertFailsWith<LinnetException.InvalidArgument> { engine.install("file://" + given("SMALL")) }
+        assertFailsWith<LinnetException.InvalidArgument> { engine.install(url("whole"), name = "../out") }
+        assertEquals(emptyList(), engine.files().toList())
+    }
+
+    @Test
+    fun anImportIsTrustedByItsOwnAppAlone() = withEngine { engine ->
+        val stages = mutableSetOf<String>()
+        val first = engine.importModel(given("GGUF")) { stages += it.stage }
+        val second = engine.importModel(given("GGUF"), name = "second 🐦", weights = "q8")
+        assertTrue(stages.isNotEmpty())
+        assertFailsWith<LinnetException.NotFound> { engine.importModel(given("GGUF") + "?") }
+        assertEquals(setOf(first, second), engine.installedModels().toSet())
+        LlmEngine(EngineOptions(engine.options.folder)).use { restarted ->
+            for (model in listOf(first, second)) restarted.loadModel(model)
+        }
+        LlmEngine(newOptions()).use { assertFailsWith<LinnetException.Untrusted> { it.loadModel(first) } }
+    }
+}

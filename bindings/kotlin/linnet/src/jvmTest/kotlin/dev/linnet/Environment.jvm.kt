@@ -1,0 +1,3 @@
+package dev.linnet
+
+actual fun environment(name: String): String? = System.getenv(name)
