@@ -1,6 +1,6 @@
 // swift-tools-version:5.9
-// Lets Swift `import CLinnet`: from the XCFramework once scripts/apple.sh has built it, and otherwise from an installed
-// Linnet that pkg-config finds.
+// Lets Swift `import CLinnet`: for iOS once scripts/apple.sh has built the XCFramework, and otherwise for this machine,
+// from an installed Linnet that pkg-config finds.
 
 import Foundation
 import PackageDescription
@@ -10,7 +10,7 @@ let isBuilt = FileManager.default.fileExists(atPath: Context.packageDirectory + 
 
 let package = Package(
     name: "Linnet",
-    platforms: [.iOS("16.3"), .macOS("13.3")],
+    platforms: [isBuilt ? .iOS("16.3") : .macOS("13.3")],
     products: [.library(name: "CLinnet", targets: ["CLinnet"])],
     targets: [
         isBuilt

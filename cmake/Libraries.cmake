@@ -2,6 +2,7 @@
 
 # Links the dependencies and the C++ library into a shared library.
 function(linnet_make_self_contained target)
+  target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src/api/trimming.c")
   foreach(module sodium utf8proc pcre2)
     list(GET ${module}_LIBRARIES 0 name)
     find_library(LINNET_${module}_ARCHIVE lib${name}.a HINTS ${${module}_LIBRARY_DIRS} REQUIRED)

@@ -6,8 +6,10 @@ have xcodebuild || die "this needs a Mac with Xcode"
 [[ -d ${VCPKG_ROOT:-} ]] || die "set VCPKG_ROOT to a checkout of vcpkg, which builds the dependencies"
 
 rm -rf build/apple
-mkdir -p build/apple/headers
-cp include/linnet/{linnet.h,module.modulemap} build/apple/headers
+# Xcode merges the headers of all frameworks, so these need a folder of their own.
+mkdir -p build/apple/headers/CLinnet
+cp include/linnet/linnet.h build/apple/headers/CLinnet
+sed 's/export \*/link "c++" &/' include/linnet/module.modulemap >build/apple/headers/CLinnet/module.modulemap
 
 slices=()
 for preset in iosArm64 iosSimulatorArm64; do

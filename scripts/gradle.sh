@@ -5,7 +5,7 @@
 source "$(dirname "$0")/common.sh"
 
 scripts/build.sh kotlin >&2
-options=()
+options=(-p bindings/kotlin)
 if [[ ${1:-} == --native ]]; then
   shift
   if [[ $(uname) == Linux ]]; then
@@ -17,4 +17,4 @@ if [[ ${1:-} == --native ]]; then
     export LD_PRELOAD
   fi
 fi
-exec "$(scripts/kotlin_tools.sh gradle)/bin/gradle" -p bindings/kotlin "${options[@]}" "$@"
+exec "$(scripts/kotlin_tools.sh gradle)/bin/gradle" "${options[@]}" "$@"

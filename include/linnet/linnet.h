@@ -136,8 +136,8 @@ typedef enum linnet_memory_pressure {
   LINNET_PRESSURE_CRITICAL = 1  /* The caches too. Sessions keep their tokens, and evaluate them again. */
 } linnet_memory_pressure;
 
-/* Gives the system back what can be rebuilt. A session that is serving a call is left alone, with its
- * weights. */
+/* Gives the system back what can be rebuilt. A session that is serving a call is left alone, and so are its
+ * weights unless the engine is paused. */
 LINNET_API void linnet_engine_release_memory(linnet_engine* engine, linnet_memory_pressure pressure);
 
 /* ---- Governor. It holds work back as the device warms, and never changes a token. Any thread may use it.

@@ -346,7 +346,7 @@ void release_memory(Engine& engine, MemoryPressure pressure) {
     model->grammars().release();
     bool idle = true;
     for (Evaluator* evaluator : model->evaluators()) idle &= evaluator->release_memory(pressure);
-    if (idle) model->residency().unload_all();
+    if (idle || engine.climate().is_paused()) model->residency().unload_all();
   }
 }
 

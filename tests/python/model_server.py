@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import hashlib
 import http.server
 import threading
 
@@ -16,6 +17,8 @@ def serving(model, foreign):
     counts, ended = collections.Counter(), threading.Event()
     damaged = flipped(model, len(model) // 10)
     files = {"flipped": damaged, "stale": damaged, "foreign": foreign, "page": b"<html>" * 999}
+    header = model[:8] + (999).to_bytes(4, "little") + model[12:32]
+    files["newer"] = header + hashlib.blake2b(header, digest_size=32).digest() + model[64:]
     refusals = {"absent": 404, "busy": 503, "redirect": 302, "gone": 403}
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -23,7 +26,7 @@ def serving(model, foreign):
             script = [*self.path.split("/")[2].split(","), "gone"]
             step = script[min(counts[self.path], len(script) - 1)]
             counts[self.path] += 1
-            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if step != "whole" else 0
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if step not in ("whole", "page") else 0
             if step == "rest" and start == 0:
                 step = "gone"
             body = b"" if step in refusals else files.get(step, model)[start:]
@@ -32,6 +35,7 @@ def serving(model, foreign):
                 self.send_header("Location", f"/{self.path.split('/')[1]}-moved/whole/m")
             if start:
                 self.send_header("Content-Range", f"bytes {start}-{len(model) - 1}/{len(model)}")
+            self.send_header("Content-Type", "text/html" if step == "page" else "application/octet-stream")
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             with contextlib.suppress(ConnectionError):

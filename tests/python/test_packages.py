@@ -122,6 +122,14 @@ def test_the_arm64_runtime_is_small_and_whole(release):
     )
 
 
+def test_the_arm64_runtime_chats_under_emulation(release, model, tmp_path):
+    shutil.copy(next(release.glob("liblinnet-*-arm64.so")), tmp_path / "liblinnet.so.0")
+    app, source = tmp_path / "app", ROOT / "examples" / "chat.c"
+    run("aarch64-linux-gnu-gcc", source, "-I", ROOT / "include", tmp_path / "liblinnet.so.0", "-o", app)
+    emulator = ("qemu-aarch64", "-cpu", "cortex-a76", "-L", "/usr/aarch64-linux-gnu")
+    assert "Paris" in run(*emulator, "-E", f"LD_LIBRARY_PATH={tmp_path}", app, model, QUESTION)
+
+
 def clang(language, *arguments):
     run(sys.executable, "-m", "ziglang", language, "-target", "aarch64-macos.13.3", "-Werror", *arguments)
 

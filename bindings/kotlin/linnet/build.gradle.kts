@@ -6,12 +6,21 @@ plugins {
     `maven-publish`
 }
 
+val writeVersion by tasks.registering {
+    val source = "package dev.linnet.bridge\n\ninternal const val VERSION = \"${project.version}\"\n"
+    val folder = layout.buildDirectory.dir("version")
+    inputs.property("source", source)
+    outputs.dir(folder)
+    doLast { folder.get().file("Version.kt").asFile.writeText(source) }
+}
+
 kotlin {
     targets.withType<KotlinNativeTarget>().named { it == "linuxX64" }.all {
         compilations.named("main") { cinterops.create("curl") { definitionFile = file("src/linuxX64Main/curl.def") } }
         binaries.all { debuggable = false } // The LLVM of kotlin_tools.sh cannot read Kotlin's debug records.
     }
     sourceSets {
+        commonMain { kotlin.srcDir(writeVersion) }
         commonMain.dependencies {
             api(libs.coroutines)
             api(libs.serialization)

@@ -31,6 +31,10 @@ void serve(Handler* handler, const void* request, size_t length, linnet_bridge_l
   linnet_error error;
   const linnet_status status = guarded(&error, [&]() -> Status {
     LINNET_ASSIGN(const Json parsed, parse_json({static_cast<const char*>(request), length}));
+    LINNET_ASSIGN(const std::string version, member<std::string>(parsed, "version"));
+    if (version != LINNET_VERSION)
+      return fail(ErrorCode::kUnsupported, "Linnet's artefacts must have one version, not ", version,
+                  " and " LINNET_VERSION);
     LINNET_ASSIGN(Json result, handler(parsed));
     tell("result", std::move(result));
     return {};

@@ -9,6 +9,7 @@ import dev.linnet.bridge.governorRequest
 import dev.linnet.bridge.wire
 import dev.linnet.storage.AppFolder
 import dev.linnet.storage.Installer
+import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.flow.Flow
 import kotlinx.coroutines.flow.MutableStateFlow
@@ -17,6 +18,7 @@ import kotlinx.coroutines.flow.asStateFlow
 import kotlinx.coroutines.flow.collectLatest
 import kotlinx.coroutines.flow.flow
 import kotlinx.coroutines.flow.mapNotNull
+import kotlinx.coroutines.isActive
 import kotlinx.coroutines.sync.Mutex
 import kotlinx.coroutines.sync.withLock
 import kotlinx.serialization.json.JsonArray
@@ -24,8 +26,11 @@ import kotlinx.serialization.json.JsonObject
 import kotlinx.serialization.json.decodeFromJsonElement
 import kotlinx.serialization.json.jsonArray
 import kotlinx.serialization.json.jsonObject
+import kotlin.coroutines.cancellation.CancellationException
 import kotlin.time.Duration
 import kotlin.time.Duration.Companion.seconds
+
+private enum class PauseReason { ASKED, HIDDEN }
 
 /**
  * Runs one chat model and one embedding model, within one memory budget.
@@ -38,6 +43,7 @@ public class LlmEngine(options: EngineOptions = EngineOptions()) : AutoCloseable
     private val loaded = MutableStateFlow<LoadedModel?>(null)
     private val native = NativeEngine(options) { heat.value = it }
     private val turn = Mutex()
+    private val pauses = mutableSetOf<PauseReason>() // Only posted commands use it.
     private var session: NativeSession? = null
     private var embedder: NativeModel? = null
 
@@ -74,7 +80,8 @@ public class LlmEngine(options: EngineOptions = EngineOptions()) : AutoCloseable
      * Downloads a `.linnet` file into the engine's folder, unless it is there already. A download that was cut off
      * carries on. The file gets its name only once it is verified against the trusted keys.
      *
-     * @param name for the file. By default it is made from the whole URL, so give one if that changes.
+     * @param name for the file, which is otherwise made from the whole URL. Give one if the URL holds a token that
+     * expires. A model that is there is never replaced, so each version needs a name or a URL of its own.
      */
     public suspend fun install(
         url: String,
@@ -91,7 +98,7 @@ public class LlmEngine(options: EngineOptions = EngineOptions()) : AutoCloseable
 
     /** The last model is unloaded first, to make room. */
     public suspend fun loadModel(source: ModelSource, options: ModelOptions = ModelOptions()): LoadedModel = inTurn {
-        replaceSession { NativeSession(native, source, options) }
+        replaceSession { unlessCancelled(NativeSession(native, source, options)) }
         checkNotNull(loaded.value)
     }
 
@@ -129,7 +136,7 @@ public class LlmEngine(options: EngineOptions = EngineOptions()) : AutoCloseable
     public suspend fun loadEmbeddingModel(source: ModelSource): Int = inTurn {
         embedder?.close()
         embedder = null
-        NativeModel.openEmbedder(native, source).also { embedder = it }.embeddingSize
+        unlessCancelled(NativeModel.openEmbedder(native, source)).also { embedder = it }.embeddingSize
     }
 
     /** A text that is too long is [LinnetException.ContextFull], unless it may be cut. */
@@ -176,10 +183,14 @@ public class LlmEngine(options: EngineOptions = EngineOptions()) : AutoCloseable
     public fun releaseMemory(pressure: MemoryPressure): Unit =
         worker.post { native.call("release_memory", "pressure" to pressure) }
 
-    /** Answers wait until [resume]. */
-    public fun pause(): Unit = worker.post { native.call("pause", "is_paused" to true) }
+    /** Answers wait until [resume], and so does any call that takes its turn after one. */
+    public fun pause(): Unit = setPaused(PauseReason.ASKED, true)
 
-    public fun resume(): Unit = worker.post { native.call("pause", "is_paused" to false) }
+    public fun resume(): Unit = setPaused(PauseReason.ASKED, false)
+
+    @InternalLinnetApi
+    public fun reportScreen(isShown: Boolean): Unit =
+        setPaused(PauseReason.HIDDEN, !isShown && options.pausesInBackground)
 
     /** Returns at once. Work in progress ends with [LinnetException.Closed], and then the memory is freed. */
     override fun close(): Unit = worker.close()
@@ -191,7 +202,18 @@ public class LlmEngine(options: EngineOptions = EngineOptions()) : AutoCloseable
 
     private fun requireSession(): NativeSession = session ?: throw LinnetException.NoModel("call loadModel first")
 
-    private fun replaceSession(make: () -> NativeSession?) = publishing {
+    private suspend fun <T : AutoCloseable> unlessCancelled(made: T): T {
+        if (currentCoroutineContext().isActive) return made
+        made.close()
+        throw CancellationException("the load was cancelled")
+    }
+
+    private fun setPaused(reason: PauseReason, applies: Boolean) = worker.post {
+        if (applies) pauses += reason else pauses -= reason
+        native.call("pause", "is_paused" to pauses.isNotEmpty())
+    }
+
+    private suspend fun replaceSession(make: suspend () -> NativeSession?) = publishing {
         session?.close()
         session = null
         session = make()

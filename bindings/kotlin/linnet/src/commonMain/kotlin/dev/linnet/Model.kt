@@ -1,15 +1,32 @@
 package dev.linnet
 
+import dev.linnet.bridge.objectOf
 import kotlinx.serialization.SerialName
 import kotlinx.serialization.Serializable
 import kotlinx.serialization.json.JsonObject
 
 /** Where a `.linnet` file is. */
-public sealed class ModelSource {
-    public data class File(val path: String) : ModelSource()
+public abstract class ModelSource internal constructor() {
+    /** Gives [block] the source as the native side takes it. */
+    internal abstract fun <T> use(block: (JsonObject) -> T): T
+
+    public data class File(val path: String) : ModelSource() {
+        override fun <T> use(block: (JsonObject) -> T): T = block(objectOf("path" to path))
+    }
 
     /** [open] is called on a background thread for each use. What it returns is closed afterwards. */
-    public class Descriptor(public val open: () -> OpenDescriptor) : ModelSource()
+    public class Descriptor(public val open: () -> OpenDescriptor) : ModelSource() {
+        override fun <T> use(block: (JsonObject) -> T): T {
+            val file = open()
+            try {
+                return block(
+                    objectOf("descriptor" to file.descriptor, "offset" to file.offset, "length" to file.length),
+                )
+            } finally {
+                file.close()
+            }
+        }
+    }
 }
 
 /** A part of an open file. A [length] of 0 reaches to its end. */

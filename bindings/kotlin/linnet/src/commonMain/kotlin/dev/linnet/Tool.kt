@@ -28,8 +28,10 @@ public inline fun <reified T> tool(name: String, description: String, noinline r
     tool(name, description, serializer<T>(), run)
 
 /** For the first turn of an answer. After a tool's result the model is free to answer. */
-public sealed class ToolChoice {
+public abstract class ToolChoice internal constructor() {
     public data object Auto : ToolChoice()
+
+    public data object None : ToolChoice()
 
     public data object Required : ToolChoice()
 

@@ -1,8 +1,11 @@
 package dev.linnet
 
 import dev.linnet.importing.importModel
-import kotlinx.coroutines.cancel
+import dev.linnet.storage.HTTP_TIMEOUT_SECONDS
+import kotlinx.coroutines.CompletableDeferred
+import kotlinx.coroutines.cancelAndJoin
 import kotlinx.coroutines.launch
+import kotlinx.coroutines.withTimeout
 import kotlinx.io.files.Path
 import kotlinx.io.files.SystemFileSystem
 import kotlin.random.Random
@@ -11,6 +14,7 @@ import kotlin.test.assertContentEquals
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
 import kotlin.test.assertTrue
+import kotlin.time.Duration.Companion.seconds
 
 class InstallTest {
     /** The server does one of these things for each request in turn, and is then gone. */
@@ -42,9 +46,27 @@ class InstallTest {
     @Test
     fun aCancelledDownloadIsResumed() = withEngine { engine ->
         val url = url("stall", "rest")
-        launch { engine.install(url) { if (it.done > 0) cancel() } }.join()
-        assertEquals(emptyList(), engine.installedModels())
-        engine.loadModel(engine.install(url))
+        val hasBegun = CompletableDeferred<Unit>()
+        val stalled = launch { engine.install(url) { if (it.done > 0) hasBegun.complete(Unit) } }
+        hasBegun.await()
+        withTimeout((HTTP_TIMEOUT_SECONDS - 5).seconds) {
+            // Nothing waits for the stall to time out.
+            val other = engine.install(url("whole"))
+            stalled.cancelAndJoin()
+            assertEquals(listOf(other), engine.installedModels())
+            engine.loadModel(engine.install(url))
+        }
+    }
+
+    @Test
+    fun oneBadAnswerDoesNoLastingHarm() = withEngine { engine ->
+        val mended = url("newer", "whole")
+        assertFailsWith<LinnetException.Unsupported> { engine.install(mended) }
+        engine.install(mended)
+        val intercepted = url("cut", "page", "rest")
+        assertFailsWith<LinnetException.Io> { engine.install(intercepted) }
+        engine.install(intercepted)
+        assertFailsWith<LinnetException.Io> { engine.install("http://127.0.0.1:99999/a") }
     }
 
     @Test

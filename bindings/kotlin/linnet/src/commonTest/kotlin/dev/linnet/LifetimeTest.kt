@@ -3,9 +3,11 @@ package dev.linnet
 import kotlinx.coroutines.CompletableDeferred
 import kotlinx.coroutines.async
 import kotlinx.coroutines.delay
+import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.flow.first
 import kotlinx.coroutines.flow.last
 import kotlinx.coroutines.launch
+import kotlinx.coroutines.withTimeout
 import kotlinx.coroutines.withTimeoutOrNull
 import kotlin.test.Test
 import kotlin.test.assertContains
@@ -81,6 +83,33 @@ class LifetimeTest {
             assertEquals(unused, engine.memoryBudget().usedBytes)
             assertFailsWith<LinnetException.NoModel> { engine.answer() }
         }
+
+    @Test
+    fun aCancelledLoadLeavesNoModel() = withEngine { engine ->
+        engine.memoryBudget() // So that the library is loaded already.
+        val loaded = withTimeoutOrNull(10) { engine.loadModel(given("MODEL")) }
+        assertFailsWith<LinnetException.NoModel> { engine.embed(listOf("This waits for its turn.")) }
+        assertEquals(loaded, engine.model.value)
+    }
+
+    @Test
+    fun aPausedAnswerGivesItsWeightsBack() = withModel { engine ->
+        val pieces = MutableStateFlow(0)
+        val answer = launch { engine.generate("Count.", endless).collect { pieces.value++ } }
+        pieces.first { it > 0 }
+        engine.pause()
+        val held = engine.memoryBudget().residentBytes
+        withTimeout(20.seconds) {
+            while (engine.memoryBudget().residentBytes > held - (64 shl 20)) {
+                engine.releaseMemory(MemoryPressure.MODERATE)
+                delay(50)
+            }
+        }
+        val before = pieces.value
+        engine.resume()
+        pieces.first { it > before + 2 }
+        answer.cancel()
+    }
 
     @Test
     fun criticalPressureDropsTheCache() = withModel { engine ->

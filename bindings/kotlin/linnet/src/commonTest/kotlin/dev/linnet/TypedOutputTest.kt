@@ -59,7 +59,7 @@ class TypedOutputTest {
     @Serializable
     class Picky(val number: Byte) {
         init {
-            require(number > Byte.MAX_VALUE) { "never enough" }
+            check(number > Byte.MAX_VALUE) { "never enough" }
         }
     }
 

@@ -30,9 +30,7 @@ internal actual fun watchDevice(engine: LlmEngine) {
     on(NSProcessInfoThermalStateDidChangeNotification) { engine.reportThermalState(thermalStateNow()) }
     on(UIApplicationDidReceiveMemoryWarningNotification) { engine.releaseMemory(MemoryPressure.CRITICAL) }
     on(UIApplicationDidEnterBackgroundNotification) { engine.releaseMemory(MemoryPressure.MODERATE) }
-    if (engine.options.pausesInBackground) {
-        // This comes before the app leaves the screen, after which work on the GPU would end it.
-        on(UIApplicationWillResignActiveNotification, engine::pause)
-        on(UIApplicationDidBecomeActiveNotification, engine::resume)
-    }
+    // This comes before the app leaves the screen, after which work on the GPU would end it.
+    on(UIApplicationWillResignActiveNotification) { engine.reportScreen(isShown = false) }
+    on(UIApplicationDidBecomeActiveNotification) { engine.reportScreen(isShown = true) }
 }

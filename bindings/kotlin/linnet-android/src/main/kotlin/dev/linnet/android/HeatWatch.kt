@@ -11,7 +11,10 @@ import dev.linnet.ThermalState
 // The system answers NaN to one who asks more often.
 private const val MILLIS_BETWEEN_HEADROOMS = 10_000L
 
-/** Reports the thermal status (from Android 10) and the headroom (from 11), on a thread of its own. */
+/**
+ * Reports the thermal status (from Android 10), on a thread of its own. It reads the headroom on Android 11 alone:
+ * from 12 the native library does, and two readers would ask too often.
+ */
 internal class HeatWatch(context: Context, private val engine: LlmEngine) : AutoCloseable {
     private val power by lazy { context.getSystemService(PowerManager::class.java) }
     private val thread = HandlerThread("linnet-heat").apply { start() }
@@ -22,7 +25,7 @@ internal class HeatWatch(context: Context, private val engine: LlmEngine) : Auto
 
     init {
         if (Build.VERSION.SDK_INT >= Build.VERSION_CODES.Q) handler.post { listen() }
-        if (Build.VERSION.SDK_INT >= Build.VERSION_CODES.R) handler.post { readHeadroom() }
+        if (Build.VERSION.SDK_INT == Build.VERSION_CODES.R) handler.post { readHeadroom() }
     }
 
     override fun close() {

@@ -25,16 +25,14 @@ internal class LifecycleWatch(private val app: Application, private val engine: 
 
     override fun onTrimMemory(level: Int) {
         val isHidden = level == ComponentCallbacks2.TRIM_MEMORY_UI_HIDDEN
-        if (isHidden && engine.options.pausesInBackground) engine.pause()
+        if (isHidden) engine.reportScreen(isShown = false)
         val isMild = isHidden || level < ComponentCallbacks2.TRIM_MEMORY_RUNNING_CRITICAL
         engine.releaseMemory(if (isMild) MemoryPressure.MODERATE else MemoryPressure.CRITICAL)
     }
 
     override fun onLowMemory() = engine.releaseMemory(MemoryPressure.CRITICAL)
 
-    override fun onActivityStarted(activity: Activity) {
-        if (engine.options.pausesInBackground) engine.resume()
-    }
+    override fun onActivityStarted(activity: Activity) = engine.reportScreen(isShown = true)
 
     override fun onConfigurationChanged(configuration: Configuration) = Unit
 

@@ -5,6 +5,7 @@ import android.content.ComponentCallbacks2
 import android.content.res.AssetFileDescriptor
 import android.content.res.AssetManager
 import android.net.Uri
+import android.os.Build
 import android.os.ParcelFileDescriptor
 import android.os.PowerManager
 import dev.linnet.AnswerEvent
@@ -30,6 +31,7 @@ import org.robolectric.annotation.Implementation
 import org.robolectric.annotation.Implements
 import org.robolectric.shadows.ShadowArscAssetManager14
 import org.robolectric.shadows.ShadowPowerManager
+import org.robolectric.util.ReflectionHelpers
 import java.io.File
 import kotlin.test.Test
 import kotlin.test.assertEquals
@@ -38,6 +40,8 @@ import kotlin.test.assertNull
 import kotlin.test.assertTrue
 
 private fun given(name: String): String = System.getenv("LINNET_TEST_$name")
+
+private fun pretendToBe(level: Int) = ReflectionHelpers.setStaticField(Build.VERSION::class.java, "SDK_INT", level)
 
 private var headroom = Float.NaN
 
@@ -103,9 +107,14 @@ class AndroidTest {
     }
 
     @Test
-    fun hearsTheHeadroomWhileTheStatusSaysNothing() {
+    fun hearsTheHeadroomWhereTheNativeLibraryCannot() {
         headroom = 0.96f
-        withEngine { engine -> engine.thermalState.first { it == ThermalState.SERIOUS } }
+        pretendToBe(Build.VERSION_CODES.R)
+        try {
+            withEngine { engine -> engine.thermalState.first { it == ThermalState.SERIOUS } }
+        } finally {
+            pretendToBe(Build.VERSION_CODES.UPSIDE_DOWN_CAKE)
+        }
     }
 
     @Test
@@ -114,7 +123,10 @@ class AndroidTest {
         engine.answer()
         app.onTrimMemory(ComponentCallbacks2.TRIM_MEMORY_UI_HIDDEN)
         assertNull(withTimeoutOrNull(1000) { engine.answer() })
+        engine.pause()
         Robolectric.buildActivity(Activity::class.java).create().start()
+        assertNull(withTimeoutOrNull(1000) { engine.answer() }, "the app's own pause stands")
+        engine.resume()
         assertTrue(engine.answer().stats.cachedTokens > 0)
         app.onTrimMemory(ComponentCallbacks2.TRIM_MEMORY_BACKGROUND)
         assertEquals(0, engine.answer().stats.cachedTokens)

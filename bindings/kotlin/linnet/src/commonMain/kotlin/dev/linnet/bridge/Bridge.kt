@@ -34,7 +34,7 @@ public class Bridge(
     public fun call(vararg request: Pair<String, Any?>, onEvent: (JsonElement) -> Boolean = { true }): JsonElement {
         var result: JsonElement? = null
         var failure: Throwable? = null
-        entry().call(objectOf(*request).toString().encodeToByteArray()) { bytes ->
+        entry().call(objectOf("version" to VERSION, *request).toString().encodeToByteArray()) { bytes ->
             try {
                 val (kind, content) = wire.parseToJsonElement(bytes.decodeToString()).jsonObject.entries.single()
                 when (kind) {

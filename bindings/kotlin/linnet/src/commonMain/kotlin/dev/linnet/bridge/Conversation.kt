@@ -68,7 +68,7 @@ internal class Conversation(
     private fun chatRequest(messages: List<Message>, round: Int): Request {
         val choice = options.toolChoice
         val calling = when {
-            round >= options.maxToolRounds -> Calling.NONE
+            round >= options.maxToolRounds || choice == ToolChoice.None -> Calling.NONE
             round > 0 || choice == ToolChoice.Auto -> Calling.AUTO
             choice is ToolChoice.Named -> Calling.NAMED
             else -> Calling.REQUIRED

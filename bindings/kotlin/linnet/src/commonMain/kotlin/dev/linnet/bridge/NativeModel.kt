@@ -59,16 +59,3 @@ internal class NativeModel(private val engine: NativeEngine, source: ModelSource
         }
     }
 }
-
-/** Gives [block] the source as the native side takes it. */
-internal inline fun <T> ModelSource.use(block: (JsonObject) -> T): T = when (this) {
-    is ModelSource.File -> block(objectOf("path" to path))
-    is ModelSource.Descriptor -> {
-        val file = open()
-        try {
-            block(objectOf("descriptor" to file.descriptor, "offset" to file.offset, "length" to file.length))
-        } finally {
-            file.close()
-        }
-    }
-}

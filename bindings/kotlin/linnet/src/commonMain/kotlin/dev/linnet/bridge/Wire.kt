@@ -47,7 +47,7 @@ internal fun JsonElement.textOrNull(key: String): String? = (jsonObject[key] as?
 /** A class may demand more than its schema says, in `init` or in a serializer of its own. */
 internal fun <T> decodeAnswer(type: DeserializationStrategy<T>, text: String): T = try {
     Json.decodeFromString(type, text)
-} catch (refusal: IllegalArgumentException) {
+} catch (refusal: RuntimeException) {
     throw LinnetException.Malformed(
         "the model's answer is no ${type.descriptor.serialName}: ${refusal.message}",
         refusal,

@@ -50,6 +50,9 @@ internal class Download(private val url: String, private val file: Path, private
     }
 
     override fun begin(status: Int, header: (String) -> String?) {
+        if (done > 0 && status == 200 && header("Content-Type")?.startsWith("text/html") == true) {
+            throw LinnetException.Io("a web page came in place of the model, as from a network that wants a login")
+        }
         isPieced = done > 0 && status != 200
         when (status) {
             200 -> done = 0

@@ -2,24 +2,39 @@ package dev.linnet.storage
 
 import dev.linnet.EngineOptions
 import dev.linnet.LinnetException
+import dev.linnet.LinnetException.Damaged
+import dev.linnet.LinnetException.Malformed
+import dev.linnet.LinnetException.Unsupported
+import dev.linnet.LinnetException.Untrusted
 import dev.linnet.ModelSource
 import dev.linnet.Progress
 import dev.linnet.bridge.NativeEngine
 import dev.linnet.bridge.NativeModel
-import kotlinx.coroutines.sync.Mutex
-import kotlinx.coroutines.sync.withLock
+import kotlinx.coroutines.flow.MutableStateFlow
+import kotlinx.coroutines.flow.first
+import kotlinx.coroutines.flow.getAndUpdate
+import kotlinx.coroutines.flow.update
 import kotlinx.io.files.Path
 import kotlinx.io.files.SystemFileSystem
 
 // A file is verified without being kept in memory, so it need not fit beside the loaded model.
 private const val AMPLE_BUDGET = 1L shl 40
 
-// Two installs of one model would write to one file.
-private val oneAtATime = Mutex()
+// The paths being installed. Two installs of one model would write to one file.
+private val claimed = MutableStateFlow(emptySet<String>())
+
+private suspend fun withClaim(path: String, work: suspend () -> Unit) {
+    while (path in claimed.getAndUpdate { it + path }) claimed.first { path !in it }
+    try {
+        work()
+    } finally {
+        claimed.update { it - path }
+    }
+}
 
 /** Downloads NAME.linnet.part, verifies it, and only then gives it its name. */
 internal class Installer(private val options: EngineOptions, private val report: (Progress) -> Unit) {
-    suspend fun install(url: String, name: String?): ModelSource.File = oneAtATime.withLock {
+    suspend fun install(url: String, name: String?): ModelSource.File {
         if (!url.matches(Regex("https?://[!-~]+", RegexOption.IGNORE_CASE))) {
             throw LinnetException.InvalidArgument(
                 "a model's URL starts with https:// or http://, and is percent-encoded",
@@ -27,16 +42,18 @@ internal class Installer(private val options: EngineOptions, private val report:
         }
         val folder = AppFolder.of(options)
         if (options.trustedKeys.isEmpty() && !options.trustAnySigner) {
-            throw LinnetException.Untrusted("no signer is trusted; set trustedKeys in EngineOptions")
+            throw Untrusted("no signer is trusted; set trustedKeys in EngineOptions")
         }
         val model = folder.modelNamed(name ?: nameOf(url))
         val whole = Path(model.path)
-        if (!SystemFileSystem.exists(whole) || faultOf(whole) != null) {
-            val part = Path(model.path + ".part")
-            fetch(url, part)
-            SystemFileSystem.atomicMove(part, whole)
+        withClaim(model.path) {
+            if (!SystemFileSystem.exists(whole) || faultOf(whole) != null) {
+                val part = Path(model.path + ".part")
+                fetch(url, part)
+                SystemFileSystem.atomicMove(part, whole)
+            }
         }
-        model
+        return model
     }
 
     private suspend fun fetch(url: String, part: Path, mayStartOver: Boolean = true) {
@@ -47,16 +64,19 @@ internal class Installer(private val options: EngineOptions, private val report:
     }
 
     /** What is wrong with the file's own bytes. Any other failure is thrown, and leaves the file alone. */
-    private fun faultOf(file: Path): LinnetException? = try {
+    private fun faultOf(file: Path): LinnetException? {
         report(Progress("verifying", 0, 0))
-        NativeEngine(options.copy(memoryBudgetBytes = AMPLE_BUDGET, log = null)).use {
-            NativeModel(it, ModelSource.File(file.toString())).close()
-        }
-        null
-    } catch (failure: LinnetException) {
-        when (failure) {
-            is LinnetException.Damaged, is LinnetException.Malformed, is LinnetException.Untrusted -> failure
-            else -> throw failure
+        NativeEngine(options.copy(memoryBudgetBytes = AMPLE_BUDGET, log = null)).use { engine ->
+            engine.call("engine_status") // An engine that cannot start is no fault of the file.
+            try {
+                NativeModel(engine, ModelSource.File(file.toString())).close()
+                return null
+            } catch (failure: LinnetException) {
+                return when (failure) {
+                    is Damaged, is Malformed, is Unsupported, is Untrusted -> failure
+                    else -> throw failure
+                }
+            }
         }
     }
 
