@@ -11,7 +11,7 @@ import kotlin.coroutines.cancellation.CancellationException
 internal actual suspend fun httpGet(url: String, headers: Map<String, String>, receiver: HttpReceiver) {
     val transfer = Transfer(receiver)
     try {
-        suspendCancellableCoroutine { caller ->
+        suspendCancellableCoroutine<Unit> { caller ->
             thread(isDaemon = true, name = "linnet-download") {
                 caller.resumeWith(runCatching { transfer.run(url, headers) })
             }
