@@ -23,9 +23,10 @@ from transformers import AutoTokenizer
 TOKENS = random_tokens(150)
 MOST_DIVERGENCE = 0.005
 STORY = (
-    "The lighthouse stood on a rock two miles from the shore. Its keeper rowed out each spring with oil, flour "
-    "and a crate of books, and did not come back until the autumn gales. In thirty years the lamp had failed "
-    "only once, on the night that a flock of geese broke the glass, and he had stood there until dawn with a "
+    "The lighthouse stood on a rock two miles from the shore. Its keeper rowed out each spring with oil, "
+    "flour and a crate of books, and did not come back until the autumn gales. In thirty years the lamp had "
+    "failed only once, on the night that a flock of geese broke the glass, and he had stood there until dawn "
+    "with a "
     "lantern in each hand."
 )
 
