@@ -56,7 +56,7 @@ tidy_sources() {
 # The files that only Arm compiles, and those with a branch for it. They carry a flag that only g++ knows.
 tidy_arm_sources() {
   {
-    comm -13 <(compiled_sources release) <(compiled_sources arm64) | grep -v /Unity/
+    comm -13 <(compiled_sources unity) <(compiled_sources arm64) | grep -v /Unity/
     grep -rl --include='*.cpp' __aarch64__ "$PWD/src" "$PWD/tests"
   } | tidy arm64 --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-Wno-unknown-warning-option
 }
@@ -76,7 +76,7 @@ clang_tidy=$(clang_tool clang-tidy 22) # It passes over system headers, which ha
 scripts/packages.sh build test
 LINNET_ONNX_PREFIX=$(scripts/onnx_header.sh)
 export LINNET_ONNX_PREFIX
-for preset in release unity; do cmake --preset "$preset" -DLINNET_TESTS=ON --log-level=WARNING; done
+cmake --preset unity -DLINNET_TESTS=ON --log-level=WARNING
 cmake --build build/unity --target linnet_shaders >/dev/null
 check clang-tidy tidy_sources
 if have apt-get; then

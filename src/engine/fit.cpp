@@ -197,10 +197,14 @@ Result<Fit> fit_session(Engine& engine, const FitRequest& model, const SessionOp
   }
   LINNET_TRY(check_speculation(engine, asked));
   Result<Fit> fit = Fitter(engine, model, asked).choose();
-  if (fit.ok() || asked.speculation != Speculation::kAuto || asked.draft || asked.draft_depth > 0) return fit;
+  if (asked.speculation != Speculation::kAuto || asked.draft || asked.draft_depth > 0) return fit;
+  if (fit.ok() && asked.cache != "auto") return fit;
+  // Look-up that nobody asked for is worth neither a refusal nor a coarser cache.
   SessionOptions plain = asked;
   plain.speculation = Speculation::kOff;
-  return Fitter(engine, model, plain).choose();
+  Result<Fit> without = Fitter(engine, model, plain).choose();
+  if (fit.ok() && (!without.ok() || without->options.cache == fit->options.cache)) return fit;
+  return without;
 }
 
 std::string name_budget(const Engine& engine) {

@@ -22,12 +22,12 @@ from transformers import AutoTokenizer
 
 TOKENS = random_tokens(150)
 MOST_DIVERGENCE = 0.005
+PATIENTLY = {"accelerator_timeout": 120}  # Emulators on busy cores are slow.
 STORY = (
     "The lighthouse stood on a rock two miles from the shore. Its keeper rowed out each spring with oil, "
     "flour and a crate of books, and did not come back until the autumn gales. In thirty years the lamp had "
     "failed only once, on the night that a flock of geese broke the glass, and he had stood there until dawn "
-    "with a "
-    "lantern in each hand."
+    "with a lantern in each hand."
 )
 
 
@@ -35,13 +35,13 @@ STORY = (
 def on_vulkan(linnet, build, monkeypatch):
     """Any complaint of the validation layers ends the process."""
     monkeypatch.setenv("LINNET_SHIM", "validate")
-    return lambda path: linnet.model(path, vulkan_library=os.fsencode(shim(build)))
+    return lambda path: linnet.model(path, vulkan_library=os.fsencode(shim(build)), **PATIENTLY)
 
 
 @pytest.fixture
 def on_onnx(linnet, build, tmp_path):
     folders = {"onnx_library": os.fsencode(onnx_library(build)), "cache_folder": os.fsencode(tmp_path / "試")}
-    return lambda path, npu: linnet.model(path, npu=npu.encode(), **folders)
+    return lambda path, npu: linnet.model(path, npu=npu.encode(), **folders, **PATIENTLY)
 
 
 def prefill_then_decode(session, tokens, steps):

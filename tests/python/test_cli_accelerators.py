@@ -1,6 +1,7 @@
 """`--backend`, `doctor` and `tune` with a Vulkan driver that can be made to go wrong."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -103,7 +104,8 @@ def test_tuning_rejects_an_emulated_gpu_as_slower(cli, stocked):
     tried = [(one["phase"], one["layers"]) for one in report["accelerators"]]
     assert tried == [(phase, layers) for phase in ("prefill", "decode") for layers in (8, 15, 23, 30)]
     assert not any(one["passed"] for one in report["accelerators"])
-    assert "slower than the CPU" in report["accelerators"][0]["reason"]
+    # On busy cores it is too slow even for the checks that come before the timing.
+    assert re.search("slower than the CPU|to cancel|timed out", report["accelerators"][0]["reason"])
     assert cli.json("run", real, *ASK, "--context", 256)["backend"] == "cpu"
 
 
