@@ -41,4 +41,5 @@ if(has_vulkan)
   target_compile_definitions(backends_tests PRIVATE "LINNET_VULKAN_SHIM=\"$<TARGET_FILE:vulkan_shim>\"")
   # Drivers keep memory until the end. The validation layers report any object that Linnet leaks.
   set_tests_properties(backends PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+  set_tests_properties(api PROPERTIES ENVIRONMENT VK_ICD_FILENAMES=/dev/null)  # A tuning would open one.
 endif()
