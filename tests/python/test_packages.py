@@ -37,7 +37,7 @@ def prefix(release):
 
 @pytest.fixture(scope="module")
 def model(stocked):
-    """Its temperature is 0, so that the example's answer is sure."""
+    """The example samples, but top-p leaves this model no choice until it has named the city."""
     return stocked.home.parent / "smol.linnet"
 
 

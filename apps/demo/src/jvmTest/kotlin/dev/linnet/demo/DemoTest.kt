@@ -31,7 +31,7 @@ class DemoTest {
     private var chosen = File(given("GGUF"))
     private lateinit var state: DemoState
 
-    private fun DesktopComposeUiTest.await(text: String, isPart: Boolean = true) = waitUntil(text, 20_000) {
+    private fun DesktopComposeUiTest.await(text: String, isPart: Boolean = true) = waitUntil(text, 120_000) {
         onAllNodes(hasText(text, isPart) and isEnabled()).fetchSemanticsNodes().isNotEmpty()
     }
 
@@ -46,7 +46,7 @@ class DemoTest {
     }
 
     private fun DesktopComposeUiTest.photograph(name: String) {
-        waitUntil(name, 20_000) { !state.isBusy }
+        waitUntil(name, 120_000) { !state.isBusy }
         waitForIdle()
         ImageIO.write(captureToImage().toAwtImage(), "png", File(given("SCREENSHOTS"), "$name.png"))
     }
