@@ -26,6 +26,6 @@ install_once() {
     say "Installing $1"
     rm -rf "$1"
     "${@:2}" >&2
-    touch "$1/complete"
+    (($? == 0)) && touch "$1/complete" # A caller that tests the status has turned `set -e` off.
   ) 9>"$1.lock"
 }

@@ -11,6 +11,7 @@ import tarfile
 
 import pytest
 from conftest import ROOT
+from library_support import declared_in, exported_by
 
 pytestmark = pytest.mark.packages
 QUESTION = "What is the capital of France?"
@@ -115,11 +116,7 @@ def test_the_arm64_runtime_is_small_and_whole(release):
     headers = run("aarch64-linux-gnu-readelf", "--wide", "--dynamic", "--segments", library)
     assert set(re.findall(r"NEEDED.*\[(\w+)", headers)) <= {"libc", "libm", "ld"}
     assert min(int(size, 16) for size in re.findall(r"LOAD .* (0x\w+)\n", headers)) >= 16384
-    listing = run("aarch64-linux-gnu-nm", "--dynamic", "--defined-only", library)
-    declared = (ROOT / "include" / "linnet" / "linnet.h").read_text()
-    assert {line.split()[-1] for line in listing.splitlines()} == set(
-        re.findall(r"^LINNET_API [^(]*(linnet_\w+)\(", declared, re.MULTILINE)
-    )
+    assert exported_by(library, "aarch64-linux-gnu-nm") == declared_in("linnet.h")
 
 
 def test_the_arm64_runtime_chats_under_emulation(release, model, tmp_path):
