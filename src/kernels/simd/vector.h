@@ -68,8 +68,9 @@ LINNET_INLINE void prefetch_ahead(const uint8_t* at) {
     return reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
   };
   constexpr size_t kLines = divide_up(kBytes, 64);
-#ifdef __x86_64__
+#ifdef __AVX512F__
   // From memory to L2 far ahead, and from there to L1 just ahead: one step keeps too few reads in flight.
+  // A Zen 3, which has only AVX2, is the other way about: two steps cost it about an eighth of its decoding.
   unroll<kLines>([&](size_t line) LINNET_LAMBDA { __builtin_prefetch(ahead(1024 + 64 * line)); });
   unroll<kLines>([&](size_t line) LINNET_LAMBDA { __builtin_prefetch(ahead(8192 + 64 * line), 0, 2); });
 #else
