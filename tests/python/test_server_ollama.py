@@ -13,7 +13,7 @@ import pytest
 from cli_support import TIMEOUT, Linnet
 from mock_hub import MockHub
 from reply_support import write_family
-from server_support import CAPITAL, GREEDY, WEATHER, Server, eventually
+from server_support import CAPITAL, GREEDY, Server, eventually
 from tiny_llama import CHATML
 
 
@@ -212,11 +212,11 @@ def test_a_tool_round_trip(server):
     assert [
         call for one in pieces for call in one.message.tool_calls or []
     ] == said.tool_calls and last.done_reason == "stop"
-    tools = [{"type": "function", "function": WEATHER}]
     result = {"role": "tool", "tool_name": "get_weather", "content": "It is 23 degrees in Paris."}
-    assert "23" in server.ollama.chat(
-        "smol", [messages[-1], said, result], tools=tools, options=options
-    ).model_dump_json(include={"message"})
+    # The answer is begun for it: left alone, it is about as likely to call again, and rounding would decide.
+    begun = {"role": "assistant", "content": "The temperature in Paris is"}
+    answer = server.ollama.chat("smol", [messages[-1], said, result, begun], options=options)
+    assert "23" in answer.message.content
 
 
 def test_embeddings_match_sentence_transformers(server, minilm):
